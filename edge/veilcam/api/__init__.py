@@ -1,0 +1,1 @@
+"""The API process: has the network, and never sees a raw pixel."""

@@ -1,0 +1,29 @@
+"""The error answers, as the OpenAPI description lists them."""
+
+from typing import Any
+
+from fastapi import Response
+from pydantic import BaseModel
+
+MEANINGS = {
+    400: "The request is malformed",
+    401: "The token is missing or wrong",
+    403: "The Host or Origin is foreign, or no token is configured",
+    404: "There is no such thing",
+    409: "The request conflicts with a hold or a bound",
+    422: "A value is wrong",
+    503: "Not now; `detail` says why",
+}
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def problems(*codes: int) -> dict[int | str, dict[str, Any]]:
+    return {code: {"model": Problem, "description": MEANINGS[code]} for code in codes}
+
+
+def answers_with(media_type: str) -> dict[str, Any]:
+    """A route's settings for an answer that is not JSON."""
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}

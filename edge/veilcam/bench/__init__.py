@@ -1,0 +1,1 @@
+"""Measures the real service, as a user runs it."""

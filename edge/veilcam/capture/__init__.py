@@ -1,0 +1,1 @@
+"""The capture process: has the cameras, and releases only encoded, sanitized frames."""

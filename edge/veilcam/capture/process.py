@@ -1,0 +1,83 @@
+"""Loads the models, starts a worker for each camera, and reports how they are."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+
+import cv2
+
+from veilcam.capture.outlet import Outlet
+from veilcam.capture.worker import Worker
+from veilcam.config.runtime import core_count
+from veilcam.config.service import Config
+from veilcam.errors import SetupError, VeilcamError, describe
+from veilcam.limits import forbid_core_dumps
+from veilcam.link import HEARTBEAT_S, Status
+from veilcam.sanitizer import Sanitizer
+
+RELOAD_S = 2.0
+STUCK_S = 5.0
+FIRST_FRAME_ON_GPU_S = 1200.0  # TensorRT builds an engine for each new frame shape
+
+
+class Capture:
+    def __init__(self, config: Config, outlet: Outlet) -> None:
+        self._config, self._outlet = config, outlet
+        self._status = Status(policy=config.policy, problem="the models are loading")
+        self._workers: dict[str, Worker] = {}
+        self._fatal: SetupError | None = None
+
+    def _load(self) -> Sanitizer:
+        # One thread for each stage of each camera beats threads inside a small network.
+        threads = min(max(1, core_count() // (2 * len(self._config.cameras))), 4)
+        runtime = self._config.runtime.with_default_threads(threads)
+        while True:
+            try:
+                return Sanitizer(self._config.policy, runtime)
+            except SetupError:
+                raise
+            except Exception as error:
+                self._status.problem = describe(error)
+                time.sleep(RELOAD_S)
+
+    def _start(self) -> None:
+        try:
+            sanitizer = self._load()
+        except SetupError as error:
+            self._fatal = error
+            return
+        self._status = Status(
+            policy=sanitizer.policy,
+            provider=sanitizer.provider,
+            policy_hash=sanitizer.policy_hash,
+            models=sanitizer.manifest.hashes,
+        )
+        self._outlet.send(self._status)
+        record = self._config.recording.directory is not None
+        self._workers = {
+            name: Worker(name, camera, sanitizer, self._outlet.send, record)
+            for name, camera in self._config.cameras.items()
+        }
+
+    def run(self) -> None:
+        """Returns only by raising; whoever started this process starts it again."""
+        threading.Thread(target=self._start, daemon=True).start()
+        while self._fatal is None:
+            patience_s = FIRST_FRAME_ON_GPU_S if self._status.provider == "tensorrt" else STUCK_S
+            problems = {}
+            for name, worker in self._workers.items():
+                if (since := worker.busy_since_s) and time.monotonic() - since > patience_s:
+                    raise VeilcamError(f"camera '{name}' is stuck in processing")
+                if problem := worker.problem:
+                    problems[name] = problem
+            self._outlet.send(self._status.model_copy(update={"camera_problems": problems}))
+            time.sleep(HEARTBEAT_S)
+        raise self._fatal
+
+
+def run_capture(config: Config, socket_path: Path) -> None:
+    forbid_core_dumps()
+    cv2.setNumThreads(1)
+    sys.setswitchinterval(0.001)  # frames wait less for a thread that is drawing scenery
+    Capture(config, Outlet(socket_path)).run()

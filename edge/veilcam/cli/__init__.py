@@ -1,0 +1,19 @@
+"""The `veilcam` command. Each subcommand imports what it needs, so that all start quickly."""
+
+from veilcam.cli import device, recordings
+from veilcam.cli.common import new_app, run
+
+app = new_app("A camera whose frames show the traffic but not the place, plates or faces.")
+for command in (
+    device.serve,
+    device.sanitize,
+    device.check,
+    recordings.pull,
+    recordings.verify,
+    device.bench,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    run(app)

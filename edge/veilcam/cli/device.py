@@ -1,0 +1,114 @@
+"""The commands that run the camera's own path."""
+
+import json
+import os
+import warnings
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from veilcam.cli.common import AsJson, ConfigFile, read_config
+from veilcam.config.cameras import source_kind
+from veilcam.config.loading import validate
+from veilcam.config.service import Config
+from veilcam.errors import EXIT_FAILED, SetupError, VeilcamError, exit_now, redact, report
+
+SOURCE_HELP = "demo, /dev/videoN, a URL, a GStreamer pipeline, a video or an image folder."
+Source = Annotated[str | None, typer.Option(help=f"{SOURCE_HELP} Replaces the first camera's.")]
+
+
+class Role(str, Enum):
+    BOTH = "both"
+    CAPTURE = "capture"
+    API = "api"
+
+
+def _prepare_libraries() -> None:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads would spin
+    os.environ["OPENCV_LOG_LEVEL"] = "OFF"  # errors are reported once, by veilcam
+    warnings.filterwarnings("ignore", module="PIL")
+
+
+def _with_options(config: Config, source: str | None, **api: Any) -> Config:
+    values = config.model_dump()
+    values["api"] |= {key: value for key, value in api.items() if value is not None}
+    if source is not None:
+        if source_kind(source) == "path" and not Path(source).expanduser().exists():
+            raise SetupError(f"{redact(source)}: no such file or folder. A source is {SOURCE_HELP}")
+        next(iter(values["cameras"].values()))["source"] = source
+    return validate(Config, values, "options")
+
+
+def serve(
+    source: Source = None,
+    config: ConfigFile = None,
+    host: Annotated[str | None, typer.Option(help="127.0.0.1 unless configured.")] = None,
+    port: Annotated[int | None, typer.Option(help="8080 unless configured.")] = None,
+    role: Annotated[Role, typer.Option(help="Run one of the two processes alone.")] = Role.BOTH,
+) -> None:
+    """Run the camera, and serve its sanitized frames."""
+    _prepare_libraries()
+    from veilcam import service
+
+    settings = _with_options(read_config(config), source, host=host, port=port)
+    try:
+        if role is Role.CAPTURE:
+            service.serve_capture(settings)
+        exit_now(service.serve_api(settings, with_capture=role is Role.BOTH))
+    except VeilcamError as error:
+        exit_now(report(error))
+
+
+def sanitize(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="An image, a video or a folder.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A file, or a folder.")],
+    config: ConfigFile = None,
+    masks: Annotated[Path | None, typer.Option(help="A folder for the keep masks.")] = None,
+    camera: Annotated[str | None, typer.Option(help="Whose hidden regions apply.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sanitize existing images and videos."""
+    _prepare_libraries()
+    from veilcam.files.batch import make_order, sanitize_files
+
+    batch = sanitize_files(source, out, masks, make_order(read_config(config), camera), scheduler)
+    if as_json:
+        print(json.dumps(batch.as_json(), indent=2))
+    elif source.is_dir() or not batch.counts["failed"]:
+        print(batch.summary())
+    raise typer.Exit(EXIT_FAILED if batch.counts["failed"] else 0)
+
+
+def check(source: Source = None, config: ConfigFile = None) -> None:
+    """Test the config, models, cameras, storage and port. Stop the service first."""
+    _prepare_libraries()
+    from veilcam.check import run_checks
+
+    status = 0
+    for name, well, finding in run_checks(_with_options(read_config(config), source)):
+        print(f"{'ok  ' if well else 'FAIL'}  {name}: {finding}", flush=True)
+        status = status if well else EXIT_FAILED
+    exit_now(status)
+
+
+def bench(
+    source: Annotated[
+        str | None, typer.Option(help=f"{SOURCE_HELP} Default: a rendered clip.")
+    ] = None,
+    config: ConfigFile = None,
+    cameras: Annotated[int | None, typer.Option(min=1, help="Copies of the first camera.")] = None,
+    fps: Annotated[float | None, typer.Option(min=0.1, help="Each camera's rate.")] = None,
+    seconds: Annotated[float, typer.Option(min=1, help="How long to measure.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the real service on this machine: rate, latency, memory and time per stage."""
+    _prepare_libraries()
+    from veilcam.bench.report import as_text
+    from veilcam.bench.run import run_bench
+
+    settings = _with_options(read_config(config), source)
+    figures = run_bench(settings, cameras, fps, seconds)
+    print(json.dumps(figures, indent=2) if as_json else as_text(figures))

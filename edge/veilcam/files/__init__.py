@@ -1,0 +1,1 @@
+"""Sanitizes images, videos and folder trees that already exist."""

@@ -1,0 +1,1 @@
+"""Finds, checks and runs the ONNX models."""

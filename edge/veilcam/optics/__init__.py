@@ -1,0 +1,1 @@
+"""Grayscale and defocus that cannot be undone."""

@@ -1,0 +1,1 @@
+"""Signed video segments on the device, and fetching and checking them."""

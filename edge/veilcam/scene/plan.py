@@ -1,0 +1,70 @@
+"""Turns the net's view and the policy into a plan: which cells are kept, and how blurred."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes, Floats
+from veilcam.config.policy import Policy, Region
+from veilcam.optics.cells import Cells
+from veilcam.scene.classes import GROUND, KEEPABLE, PEOPLE, Kind
+from veilcam.scene.net import Scene
+
+SCALE_MARGIN = 1.15  # the net's scale is an estimate, and only too small a one leaks
+PEOPLE_BENEFIT = 2.0  # a person counts for more than a doubt about the wall behind
+EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger than a plate's
+# Least blur, as shares of the frame's mean side.
+UNMEASURED_BLUR = 1 / 80  # on kinds whose scale the net is not taught
+EDGE_BLUR = 1 / 70  # along the edges, where dashcams write their position
+EDGE_SHARE = 0.08
+COARSE_MASK_BLUR = 3.0  # in grid steps; under wider blur the mask is smoothed to match
+
+
+@dataclass(frozen=True)
+class Plan:
+    cells: Cells
+    mask: Bytes  # per cell, 255 where kept
+    ground: Bytes  # on the net's grid, 255 on kept road and pavement
+    px_per_m: Floats  # on the net's grid, margin included
+    blur_px: Floats  # on the net's grid, the width of the blur circle
+
+
+def _total(scene: Scene, kinds: Sequence[Kind]) -> Floats:
+    return np.asarray(scene.odds[list(kinds)].sum(0))
+
+
+def _blur_px(scene: Scene, px_per_m: Floats, policy: Policy, mean_side_px: float) -> Floats:
+    """Focused at infinity, a lens draws its aperture on every object, however far."""
+    blur = px_per_m * (policy.aperture_mm / 1000)
+    for kind, factor in EXTRA_BLUR.items():
+        blur *= 1 + (factor - 1) * np.minimum(2 * scene.odds[kind], 1)
+    unmeasured = _total(scene, [kind for kind in policy.kept_kinds if kind not in KEEPABLE]) > 0.4
+    least = unmeasured * np.float32(UNMEASURED_BLUR * mean_side_px)
+    rows, columns = (math.ceil(side * EDGE_SHARE) for side in blur.shape)
+    edge = EDGE_BLUR * mean_side_px
+    least[:rows] = least[-rows:] = least[:, :columns] = least[:, -columns:] = edge
+    return np.asarray(np.maximum(blur, least))
+
+
+def make_plan(scene: Scene, cells: Cells, policy: Policy, hidden_regions: Sequence[Region]) -> Plan:
+    kinds, mean_side_px = policy.kept_kinds, math.sqrt(math.prod(cells.frame_wh))
+    people = _total(scene, [kind for kind in kinds if kind in PEOPLE]) * (PEOPLE_BENEFIT - 1)
+    sureness = (_total(scene, kinds) + people) / (1 + people)
+    px_per_m = scene.px_per_m * SCALE_MARGIN
+    blur_px = _blur_px(scene, px_per_m, policy, mean_side_px)
+    close = blur_px > COARSE_MASK_BLUR * mean_side_px / math.sqrt(sureness.size)
+    sureness = np.where(close, cv2.blur(sureness, (5, 5)), sureness)
+
+    fine = cv2.resize(cv2.convertScaleAbs(sureness, alpha=255), cells.size_wh)
+    mask = cv2.threshold(fine, policy.confidence * 255, 255, cv2.THRESH_BINARY)[1]
+    for region in hidden_regions:
+        mask[cells.covering(region)] = 0
+    kept = cv2.resize(mask, sureness.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    ground = kept * (_total(scene, [kind for kind in kinds if kind in GROUND]) > 0.5)
+    # Each spot takes the most blur of the kept spots around it, since edges are uncertain.
+    near = np.ones((3, 3), np.uint8)
+    trusted = cv2.dilate(np.where(sureness > policy.confidence, blur_px, 0), near)
+    return Plan(cells, mask, ground, px_per_m, np.where(trusted > 0, trusted, blur_px))

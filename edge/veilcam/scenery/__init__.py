@@ -1,0 +1,1 @@
+"""Paints scenery that never existed behind what is kept."""

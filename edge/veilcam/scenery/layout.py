@@ -1,0 +1,50 @@
+"""Invents the layout of sky, facades and trees that the generator paints over."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes, Floats
+from veilcam.scenery.inputs import LAYOUT_KINDS, SCENERY_WH
+from veilcam.street import town
+from veilcam.street.shapes import Shape, View, fill
+
+OVERSAMPLE = 2  # so that edges glide instead of jumping a pixel
+CAMERA_HEIGHT_M = 1.5
+LUMA = np.array((0.299, 0.587, 0.114))
+
+
+def _table(shapes: list[Shape]) -> tuple[Floats, Floats]:
+    """The shapes' corners, and for each its layout channels followed by its RGB."""
+    rgb = np.array([shape.colour for shape in shapes])
+    cover = np.array([shape.kind for shape in shapes])[:, None] == np.array(LAYOUT_KINDS)
+    return np.stack([shape.points for shape in shapes]), np.c_[rgb @ LUMA, cover * 255, rgb]
+
+
+@lru_cache(maxsize=256)
+def _lot(seed: int, number: int) -> tuple[Floats, Floats]:
+    return _table(town.lot(seed, number))
+
+
+def invent_layout(
+    seed: int, z_m: float, aspect: float, vanishing_xy: tuple[float, float], colour: bool
+) -> list[Bytes]:
+    """The layout at `z_m` along the seed's street, then its colours if they are wanted.
+
+    `vanishing_xy` is in shares of the frame, whose width over height is `aspect`.
+    """
+    width, height = (side * OVERSAMPLE for side in SCENERY_WH)
+    focal_xy = width * 0.95 / aspect**0.5, height * 0.95 * aspect**0.5
+    centre = vanishing_xy[0] * width, vanishing_xy[1] * height
+    view = View((width, height), focal_xy, centre, (0, CAMERA_HEIGHT_M, z_m))
+    tables = [_table(town.backdrop(seed, view)), *(_lot(seed, n) for n in town.lots_in_sight(z_m))]
+    points, values = (np.concatenate(part) for part in zip(*tables, strict=True))
+    outlines = list(view.outlines(points))
+    pictures = []
+    for channels in [values[:, :4], values[:, 4:]][: 1 + colour]:
+        canvas, inks = np.zeros((height, width, channels.shape[1]), np.uint8), channels.tolist()
+        for index, outline in outlines:
+            fill(canvas, outline, inks[index])
+        pictures.append(cv2.resize(canvas, SCENERY_WH, interpolation=cv2.INTER_AREA))
+    return pictures

@@ -1,0 +1,78 @@
+"""Keeps one camera's scenery moving smoothly, running the generator every few frames."""
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes, Floats
+from veilcam.models.session import Session
+from veilcam.optics.defocus import resample
+from veilcam.scene.plan import Plan
+from veilcam.scenery.inputs import SCENERY_WH, stack_inputs
+from veilcam.scenery.layout import invent_layout
+
+FRAMES_PER_PAINTING = 8
+STEP_M = 0.2  # how far the invented street moves between paintings
+FOLLOW = 0.08  # how fast horizon and light follow the kept pixels
+TONE_PITCH = 16  # a painting outlives its frame, so it may learn only the ground's tone
+DAYLIGHT_GRAY = 75
+LIGHT_RANGE = (0.2, 1.05)
+
+
+def _pose(kept_gray: Bytes, plan: Plan) -> Floats:
+    """Vanishing point and light, from what is released anyway."""
+    if cv2.countNonZero(plan.mask) < 0.002 * plan.mask.size:
+        return np.array((0.5, 0.5, 1.0))
+    light = np.clip(cv2.mean(kept_gray, plan.mask)[0] / DAYLIGHT_GRAY, *LIGHT_RANGE)
+    guide = plan.ground if plan.ground.mean() > 5 else plan.mask[::4, ::4]
+    rows, columns = np.nonzero(guide)
+    if not rows.size:
+        return np.array((0.5, 0.5, light))
+    far = slice(max(1, rows.size // 25))
+    x, y = columns[far].mean() / guide.shape[1], rows[far].mean() / guide.shape[0] - 0.05
+    return np.array((np.clip(x, 0.3, 0.7), np.clip(y, 0.15, 0.8), light))
+
+
+class Painter:
+    """Is given only what is already masked and defocused, so it cannot repeat what is hidden."""
+
+    def __init__(self, session: Session, seed: int) -> None:
+        self._session, self._seed = session, seed
+        self._noise = np.random.default_rng(seed).integers(0, 256, SCENERY_WH[::-1], np.uint8)
+        self._frames = 0
+        self._pose: Floats | None = None
+        self._paintings: list[Bytes] = []
+
+    def next_scenery(self, kept: Bytes, plan: Plan) -> Bytes:
+        """Scenery for the whole frame, in the shape of `kept`."""
+        number, phase = divmod(self._frames, FRAMES_PER_PAINTING)
+        if not phase:
+            self._paintings = [*self._paintings[-1:], self._paint(kept, plan, number * STEP_M)]
+        self._frames += 1
+        fade = (phase + 1) / FRAMES_PER_PAINTING
+        scenery = cv2.addWeighted(self._paintings[0], 1 - fade, self._paintings[-1], fade, 0)
+        return cv2.resize(scenery, plan.cells.size_wh)
+
+    def _paint(self, kept: Bytes, plan: Plan, z_m: float) -> Bytes:
+        colour = kept.ndim == 3
+        gray = cv2.cvtColor(kept, cv2.COLOR_RGB2GRAY) if colour else kept
+        pose = _pose(gray, plan)
+        self._pose = pose if self._pose is None else self._pose + FOLLOW * (pose - self._pose)
+        x, y, light = self._pose.tolist()
+        width, height = plan.cells.frame_wh
+        layout, *colours = invent_layout(self._seed, z_m, width / height, (x, y), colour)
+        layout = cv2.transform(layout, np.diag((light, 1, 1, 1)))
+
+        gray, mask, ground = (
+            cv2.resize(plane, SCENERY_WH, interpolation=cv2.INTER_NEAREST_EXACT)
+            for plane in (gray, plan.mask, plan.ground)
+        )
+        ground &= mask
+        tone = resample(gray & ground, ground, TONE_PITCH)
+        (painted,) = self._session(stack_inputs(tone, ground, layout, self._noise))
+        painting = cv2.convertScaleAbs(painted[0], alpha=127.5, beta=127.5)
+        if not colour:
+            return painting
+        tint = (
+            colours[0].astype(np.float32) - cv2.cvtColor(colours[0], cv2.COLOR_RGB2GRAY)[..., None]
+        )
+        return np.clip(painting[..., None] + tint * (0.8 * light), 0, 255).astype(np.uint8)

@@ -1,0 +1,41 @@
+"""The start-up test: a built-in street must come out with facades hidden and its plate blurred."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes
+from veilcam.errors import VeilcamError
+from veilcam.scene.classes import Kind
+from veilcam.street.drive import Drive
+
+if TYPE_CHECKING:
+    from veilcam.sanitizer import SanitizedFrame
+
+SCENE = Drive(seed=1, size_wh=(768, 432), z_m=3, gap_m=2.8)
+MOST_FACADE_KEPT = 0.05
+LEAST_VEHICLE_KEPT = 0.5
+MOST_PLATE_DETAIL = 0.1
+
+
+def _strokes(gray: Bytes) -> float:
+    """How strongly the picture changes along its rows, as lettering does."""
+    return float(np.abs(np.diff(gray.astype(np.float32), axis=1)).mean())
+
+
+def self_test(process: Callable[[Bytes], "SanitizedFrame"]) -> None:
+    rgb, (kinds, _), (plate, _) = SCENE.render(), SCENE.truth(), SCENE.plate()
+    frame = process(rgb)
+    kept = frame.mask > 0
+    detail = _strokes(frame.pixels[plate]) / _strokes(cv2.cvtColor(rgb[plate], cv2.COLOR_RGB2GRAY))
+    if (share := kept[kinds == Kind.BUILDING].mean()) > MOST_FACADE_KEPT:
+        fault = f"it keeps {share:.0%} of the facades"
+    elif (share := kept[kinds == Kind.VEHICLE].mean()) < LEAST_VEHICLE_KEPT:
+        fault = f"it keeps only {share:.0%} of the vehicles"
+    elif detail > MOST_PLATE_DETAIL:
+        fault = f"it leaves {detail:.0%} of the plate's detail"
+    else:
+        return
+    raise VeilcamError(f"the scene model fails the start-up test: {fault}")

@@ -1,0 +1,109 @@
+"""The `veilcam-lab` command."""
+
+import sys
+from enum import Enum
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from veilcam.cli.common import ConfigFile, new_app, read_config, run
+from veilcam.errors import EXIT_FAILED, SetupError, report
+
+app = new_app("Trains, exports and audits veilcam's models.")
+
+RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="shipped, own-images or a file.")]
+RunFolder = Annotated[
+    Path | None, typer.Option("--run", help="Default: runs/ and the recipe's name.")
+]
+
+
+class Stage(str, Enum):
+    TEACHER = "teacher"
+    SCENE = "scene"
+    GENERATOR = "generator"
+
+
+class Split(str, Enum):
+    DEV = "dev"
+    TEST = "test"
+
+
+def _folder(recipe: str, given: Path | None) -> Path:
+    return given or Path("runs", Path(recipe).stem)
+
+
+@app.command()
+def train(
+    recipe: RecipeName,
+    folder: RunFolder = None,
+    stage: Annotated[list[Stage] | None, typer.Option(help="Only these stages.")] = None,
+) -> None:
+    """Train the models, going on from the run folder's checkpoints."""
+    from veilcam_lab.recipe import load_recipe
+
+    settings = load_recipe(recipe)
+    from veilcam_lab.training import generator, loop, scene, teacher
+
+    trainers = (teacher.train_teacher, scene.train_scene, generator.train_generator)
+    for one, trainer in zip(Stage, trainers, strict=True):
+        if not stage or one in stage:
+            trainer(loop.Run(settings, _folder(recipe, folder)))
+
+
+@app.command()
+def export(
+    recipe: RecipeName,
+    out: Annotated[Path, typer.Argument(help="The models folder to write.")] = Path("models"),
+    folder: RunFolder = None,
+) -> None:
+    """Write a run's networks as ONNX, with a manifest and a model card."""
+    from veilcam_lab.exporting.folder import export_models
+    from veilcam_lab.recipe import load_recipe
+    from veilcam_lab.training.loop import Run
+
+    manifest = export_models(Run(load_recipe(recipe), _folder(recipe, folder)), out)
+    for model in (manifest.scene, manifest.generator):
+        print(f"{out / model.file}  {model.sha256}")
+
+
+@app.command()
+def audit(
+    data: Annotated[Path, typer.Argument(help="The research sets, or your own footage.")],
+    out: Annotated[Path, typer.Argument(help="Gets report.json and report.html.")],
+    config: ConfigFile = None,
+    split: Annotated[
+        Split, typer.Option(help="Tune on dev; run test once a release.")
+    ] = Split.TEST,
+    only: Annotated[list[str] | None, typer.Option(help="Only these measures.")] = None,
+    cache: Annotated[Path, typer.Option(help="For observers and raw results.")] = Path(
+        "runs/audit"
+    ),
+) -> None:
+    """Measure what leaks and what is kept. Exits with 1 if a limit is missed."""
+    from veilcam_lab.audit.run import run_audit
+
+    held = run_audit(data, out, read_config(config), split.value, only, cache)
+    raise typer.Exit(0 if held else EXIT_FAILED)
+
+
+@app.command()
+def preview(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="An image, a folder or a video.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="An image, or an MP4 for a video.")],
+    config: ConfigFile = None,
+) -> None:
+    """Make a before/after sheet or video for choosing settings. It holds raw pixels."""
+    from veilcam_lab.preview import WARNING, make_preview
+
+    make_preview(source, out, read_config(config))
+    print(f"{out}: {WARNING}")
+
+
+def main() -> None:
+    if not find_spec("torch"):
+        sys.exit(
+            report(SetupError("veilcam-lab needs torch; install veilcam with the 'lab' extra"))
+        )
+    run(app)

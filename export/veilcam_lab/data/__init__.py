@@ -1,0 +1,1 @@
+"""Photos, labels, and what is drawn into them for training."""

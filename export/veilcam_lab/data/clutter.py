@@ -1,0 +1,162 @@
+"""Things that the photo sets lack, drawn into them: captions, obstacles, faces, odd pictures."""
+
+import string
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes
+from veilcam.scene.classes import GROUND, Kind
+from veilcam_lab.data.examples import Example
+
+FACE_WIDTH_M = 0.15
+CAPTION_LETTERS = list(string.digits * 4 + string.ascii_uppercase + "abcehkmprs::://..--   ")
+
+
+def _blend(example: Example, cover: Bytes, colours: Bytes, kind: Kind, scale: float) -> None:
+    alpha = cv2.GaussianBlur(cover, (3, 3), 0).astype(np.float32) / 255
+    example.rgb = cv2.blendLinear(colours, example.rgb, alpha, 1 - alpha)
+    example.kinds[cover > 127] = kind
+    example.px_per_m[cover > 127] = scale
+
+
+def _ground_spot(
+    example: Example, rng: np.random.Generator, *kinds: Kind
+) -> tuple[int, int] | None:
+    spots = np.argwhere(np.isin(example.kinds, kinds) & (example.px_per_m > 10))
+    if not len(spots):
+        return None
+    weights = example.px_per_m[tuple(spots.T)].astype(float) ** -2  # or nearly all would be close
+    row, column = rng.choice(spots, p=weights / weights.sum())
+    return int(row), int(column)
+
+
+def pattern(rng: np.random.Generator, size_wh: tuple[int, int], count: int) -> Bytes:
+    """Overlapping boxes, discs and lines under uneven light."""
+    base, spread = rng.uniform(0, 255, 3), rng.uniform(5, 120)
+    rgb = np.full((size_wh[1], size_wh[0], 3), base, np.uint8)
+    for _ in range(count):
+        colour = np.clip(base + rng.normal(0, spread) + rng.normal(0, spread / 3, 3), 0, 255)
+        start = rng.uniform(0, size_wh).astype(int)
+        reach = (max(size_wh) * rng.uniform(-0.8, 0.8, 2) ** 3).astype(int)
+        choice = rng.random()
+        if choice < 0.55:
+            cv2.rectangle(rgb, start.tolist(), (start + reach).tolist(), colour.tolist(), -1)
+        elif choice < 0.75:
+            cv2.circle(rgb, start.tolist(), abs(int(reach[0])) // 3, colour.tolist(), -1)
+        else:
+            cv2.line(rgb, start.tolist(), (start + 2 * reach).tolist(), colour.tolist(), 2)
+    light = rng.uniform(0.7, 1.2, (3, 3, 1)).astype(np.float32).repeat(3, 2)
+    return cv2.multiply(rgb, cv2.resize(light, size_wh), dtype=cv2.CV_8U)
+
+
+def unfamiliar(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
+    """A blank, an abstract or a page of text: nothing to keep."""
+    rgb = pattern(rng, size_wh, int(rng.choice([0, 5, 40, 200])))
+    shape = rgb.shape[:2]
+    example = Example(rgb, np.full(shape, Kind.OTHER, np.uint8), np.full(shape, np.nan, np.float32))
+    for _ in range(rng.choice([0, 0, 8])):
+        add_caption(example, rng)
+    return example
+
+
+def add_caption(example: Example, rng: np.random.Generator) -> None:
+    """Burnt-in text. It may be anywhere, since a crop's edge is not the frame's."""
+    upright = rng.random() < 0.85
+    height, width = example.kinds.shape if upright else example.kinds.shape[::-1]
+    text = "".join(rng.choice(CAPTION_LETTERS, rng.integers(8, 45)))
+    font, size = int(rng.integers(5)), rng.uniform(0.4, 1.2)
+    row = rng.choice([rng.uniform(0.04, 1), rng.uniform(0.88, 1)]) * height
+    origin = int(rng.uniform(-0.2, 0.7) * width * 2), int(row * 2)
+    ink, rim = np.zeros((2, height * 2, width * 2), np.uint8)  # at twice the size, for thin strokes
+    cv2.putText(ink, text, origin, font, size, (255,), int(rng.integers(1, 4)), cv2.LINE_AA)
+    style = rng.random()
+    left, top, across, down = cv2.boundingRect(ink)
+    if style < 0.35:
+        rim = cv2.dilate(ink, np.ones((4, 4), np.uint8))
+    elif style < 0.55:
+        cv2.rectangle(rim, (left - 3, top - 3, across + 6, down + 6), (rng.uniform(120, 255),), -1)
+    ink, rim = (cv2.resize(m, (width, height), interpolation=cv2.INTER_AREA) for m in (ink, rim))
+    if not upright:
+        ink, rim = np.rot90(ink).copy(), np.rot90(rim).copy()
+    colour = [(255, 255, 255), (255, 255, 255), (255, 230, 0), rng.uniform(0, 255, 3)]
+    for layer, shade in ((rim, (0, 0, 0)), (ink, colour[rng.integers(4)])):
+        alpha = layer.astype(np.float32) / 255
+        paint = np.full_like(example.rgb, shade)
+        example.rgb = cv2.blendLinear(paint, example.rgb, alpha, 1 - alpha)
+    covered = cv2.dilate((ink > 40).astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+    example.kinds[covered] = Kind.OTHER
+    example.px_per_m[covered] = np.nan
+
+
+def add_obstacle(example: Example, rng: np.random.Generator) -> None:
+    """A box, a cone or an animal's shape, standing on the road."""
+    if not (spot := _ground_spot(example, rng, Kind.ROAD)):
+        return
+    scale = float(example.px_per_m[spot])
+    size = rng.uniform((0.35, 0.35), (1.2, 0.9)) * scale
+    outlines = [
+        [(-0.5, 0), (0.5, 0), (0.5, 0.9), (0.3, 1), (-0.5, 1)],
+        [(-0.3, 0), (0.3, 0), (0.18, 0.1), (0.04, 1.2), (-0.04, 1.2), (-0.18, 0.1)],
+        [(-0.5, 0), (-0.38, 0), (-0.3, 0.4), (0.2, 0.4), (0.25, 0), (0.37, 0), (0.42, 0.65),
+         (0.7, 0.75), (0.5, 1.05), (0.25, 0.8), (-0.5, 0.8)],
+    ]  # fmt: skip
+    outline = np.array(outlines[rng.integers(3)])
+    outline += rng.normal(0, 0.04, outline.shape)
+    cover = np.zeros_like(example.kinds)
+    corners = outline * size * (rng.choice([-1, 1]), -1) + spot[::-1]
+    cv2.fillPoly(cover, [corners.astype(np.int32)], (255,))
+    colours = pattern(rng, cover.shape[::-1], 60)
+    if cv2.norm(np.subtract(cv2.mean(colours, cover), cv2.mean(example.rgb, cover))) > 35:
+        _blend(example, cover, colours, Kind.OBSTACLE, scale)
+
+
+def add_cutout(example: Example, cutout: Example, rng: np.random.Generator) -> None:
+    """Stands a person from another photo on the ground, since people are the rarest class."""
+    if not (spot := _ground_spot(example, rng, *GROUND)):
+        return
+    scale = float(example.px_per_m[spot])
+    height, width = cutout.kinds.shape
+    zoom = scale * rng.uniform(1.5, 1.9) / height
+    if zoom > 3:
+        return
+    flip = rng.choice([-1, 1]) * zoom
+    move = np.array([[flip, 0, spot[1] - flip * width / 2], [0, zoom, spot[0] - zoom * height]])
+    size_wh = example.kinds.shape[::-1]
+    cover = cv2.warpAffine((cutout.kinds == Kind.PERSON) * np.uint8(255), move, size_wh)
+    colours = cv2.warpAffine(cutout.rgb, move, size_wh, borderMode=cv2.BORDER_REPLICATE)
+    _blend(example, cover, colours, Kind.PERSON, scale)
+
+
+def add_portrait(example: Example, rng: np.random.Generator) -> None:
+    """A drawn head and shoulders, close enough to fill much of the picture."""
+    height, width = example.kinds.shape
+    face = np.exp(rng.uniform(np.log(24), np.log(230)))
+    centre = rng.uniform(0.25, 0.75, 2) * (width, height)
+    skin = np.array((235, 185, 160)) * rng.uniform(0.3, 1.05) + rng.normal(0, 6, 3)
+    hair = np.array((120, 90, 60)) * rng.uniform(0.1, 1.6)
+    cover, colours = np.zeros_like(example.kinds), pattern(rng, (width, height), 8)
+
+    def oval(x: float, y: float, across: float, down: float, colour: np.ndarray | None) -> None:
+        where = centre + face * (np.array((x, y)) + rng.normal(0, 0.012, 2))
+        box = where.tolist(), (across * face, down * face), rng.normal(0, 4)
+        cv2.ellipse(cover, box, (255,), -1)
+        if colour is not None:
+            cv2.ellipse(colours, box, np.clip(colour, 0, 255).tolist(), -1)
+
+    oval(0, 2.5, 3.4, 3.2, None)
+    oval(0, 6, 3.2, 9, None)
+    length = rng.choice([0, 0, 0.9])
+    oval(0, length / 2 - 0.25, 1.15 + length / 3, 1.25 + length, hair)
+    oval(0, 0.7, 0.7, 1.0, skin * 0.8)
+    oval(0, 0.05, 1, 1.35, skin * 0.9)
+    oval(0, 0.02, 0.8, 1.15, skin)
+    for hand in (-1, 1):
+        oval(hand * 0.21, -0.05, 0.3, 0.2, skin * 0.8)
+        oval(hand * 0.21, -0.16, 0.27, 0.045, hair * 0.6)
+        oval(hand * 0.21, -0.04, 0.18, 0.07, skin * 0.4 + 130)
+        oval(hand * 0.21, -0.04, 0.08, 0.075, hair * 0.3)
+    oval(0, 0.22, 0.24, 0.08, skin * 0.65)
+    oval(0, 0.42, 0.36, rng.uniform(0.06, 0.14), skin * (0.8, 0.55, 0.55))
+    colours = cv2.GaussianBlur(colours, (0, 0), face * rng.uniform(0.008, 0.025))
+    _blend(example, cover, colours, Kind.PERSON, face / FACE_WIDTH_M)

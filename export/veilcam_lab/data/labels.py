@@ -1,0 +1,116 @@
+"""Reads each supported label format into a map of `Kind` values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from veilcam.arrays import Bytes, Floats
+from veilcam.errors import VeilcamError
+from veilcam.scene.classes import Kind
+
+UNKNOWN = 255
+NO_TRAFFIC = 254  # all that box labels say of the pixels outside them
+LabelFormat = Literal["veilcam", "camvid", "cityscapes-colour", "yolo", "plate"]
+
+CAMVID = (
+    Kind.SKY, Kind.BUILDING, Kind.OTHER, Kind.ROAD, Kind.PAVEMENT, Kind.PLANT,
+    Kind.SIGN, Kind.OTHER, Kind.VEHICLE, Kind.PERSON, Kind.RIDER,
+)  # fmt: skip
+CITYSCAPES = {
+    Kind.SKY: [(70, 130, 180)],
+    Kind.BUILDING: [(70, 70, 70), (150, 100, 100), (150, 120, 90)],
+    Kind.PLANT: [(107, 142, 35), (152, 251, 152)],
+    Kind.OTHER: [(102, 102, 156), (190, 153, 153), (180, 165, 180), (153, 153, 153)],
+    Kind.ROAD: [(128, 64, 128), (250, 170, 160)],
+    Kind.PAVEMENT: [(244, 35, 232)],
+    Kind.VEHICLE: [(0, 0, 142), (0, 0, 70), (0, 60, 100), (0, 0, 90), (0, 0, 110), (0, 80, 100)],
+    Kind.PERSON: [(220, 20, 60)],
+    Kind.RIDER: [(255, 0, 0), (0, 0, 230), (119, 11, 32)],
+    Kind.SIGN: [(250, 170, 30), (220, 220, 0)],
+}
+YOLO = (Kind.VEHICLE, Kind.PERSON, Kind.RIDER, Kind.VEHICLE)
+US_PLATE_WIDTH_M, EU_PLATE_WIDTH_M = 0.305, 0.52
+
+
+@dataclass(frozen=True)
+class Plate:
+    box_xywh: tuple[int, int, int, int]
+    text: str
+
+    @property
+    def px_per_m(self) -> float:
+        _, _, width, height = self.box_xywh
+        return width / (EU_PLATE_WIDTH_M if width > 2.8 * height else US_PLATE_WIDTH_M)
+
+
+def read_plate(path: Path) -> Plate:
+    _, x, y, width, height, text = path.read_text().split()[:6]
+    return Plate((int(x), int(y), int(width), int(height)), text)
+
+
+def read_boxes(path: Path, size_wh: tuple[int, int]) -> list[tuple[Kind, Floats]]:
+    """YOLO boxes as (kind, [left, top, right, bottom]) in pixels."""
+    rows = np.array(path.read_text().split(), np.float32).reshape(-1, 5)
+    return [
+        (YOLO[int(row[0])], np.r_[row[1:3] - row[3:] / 2, row[1:3] + row[3:] / 2] * (size_wh * 2))
+        for row in rows
+    ]
+
+
+def _indexed(path: Path, kinds: tuple[Kind, ...]) -> Bytes:
+    table = np.full(256, UNKNOWN, np.uint8)
+    table[: len(kinds)] = kinds
+    with Image.open(path) as picture:
+        if picture.mode not in ("L", "P"):
+            raise VeilcamError(f"{path}: labels must be one 8-bit channel of class numbers")
+        return table[np.asarray(picture)]
+
+
+def _coloured(path: Path, _: tuple[int, int]) -> Bytes:
+    colours = np.asarray(Image.open(path).convert("RGB"))
+    kinds = np.full(colours.shape[:2], UNKNOWN, np.uint8)
+    for kind, shades in CITYSCAPES.items():
+        for shade in shades:
+            kinds[cv2.inRange(colours, np.array(shade), np.array(shade)) > 0] = kind
+    return kinds
+
+
+def _box_cores(path: Path, size_wh: tuple[int, int]) -> Bytes:
+    """Only the middle of a box is surely its object, and a vehicle stands on the road."""
+    kinds = np.full(size_wh[::-1], NO_TRAFFIC, np.uint8)
+    boxes = sorted(read_boxes(path, size_wh), key=lambda item: item[1][3])
+    for left, top, right, bottom in (
+        box.astype(int) for kind, box in boxes if kind == Kind.VEHICLE
+    ):
+        kinds[bottom : bottom + (bottom - top) // 4, max(left, 0) : right] = Kind.ROAD
+    for left, top, right, bottom in (box.astype(int).clip(0) for _, box in boxes):
+        kinds[top:bottom, left:right] = UNKNOWN
+    for kind, box in boxes:
+        centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
+        axes = size * (0.85 if kind == Kind.VEHICLE else 0.6)
+        cv2.ellipse(kinds, (centre.tolist(), axes.tolist(), 0), (int(kind),), cv2.FILLED)
+    return kinds
+
+
+def _plate_surround(path: Path, size_wh: tuple[int, int]) -> Bytes:
+    plate = read_plate(path)
+    x, y, width, height = plate.box_xywh
+    reach = round(0.2 * plate.px_per_m)
+    kinds = np.full(size_wh[::-1], UNKNOWN, np.uint8)
+    kinds[max(y - reach, 0) : y + height, max(x - reach, 0) : x + width + reach] = Kind.VEHICLE
+    return kinds
+
+
+READERS: dict[LabelFormat, tuple[str, Callable[[Path, tuple[int, int]], Bytes]]] = {
+    "veilcam": (".png", lambda path, _: _indexed(path, tuple(Kind))),
+    "camvid": (".png", lambda path, _: _indexed(path, CAMVID)),
+    "cityscapes-colour": (".png", _coloured),
+    "yolo": (".txt", _box_cores),
+    "plate": (".txt", _plate_surround),
+}
+DENSE_FORMATS = ("veilcam", "camvid", "cityscapes-colour")

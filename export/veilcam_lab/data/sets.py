@@ -1,0 +1,81 @@
+"""Folders of photos, their labels, and the part of each that is held out for tuning."""
+
+import csv
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes
+from veilcam.errors import VeilcamError
+from veilcam.sources.images import list_images, read_image
+from veilcam_lab.data.labels import DENSE_FORMATS, READERS, UNKNOWN
+from veilcam_lab.recipe import DataSet
+
+POSITIONS_FILE = "positions.csv"
+
+
+@dataclass(frozen=True)
+class Photo:
+    path: Path
+    source: DataSet
+
+    @property
+    def key(self) -> str:
+        """Names this photo's derived files."""
+        return f"{self.source.name}/{self.path.relative_to(self.source.images)}"
+
+    @property
+    def label_path(self) -> Path | None:
+        if self.source.labels is None:
+            return None
+        path = self.source.labels / self.path.relative_to(self.source.images)
+        path = path.with_suffix(READERS[self.source.format][0])
+        return path if path.exists() else None
+
+    @property
+    def fully_labelled(self) -> bool:
+        return self.label_path is not None and self.source.format in DENSE_FORMATS
+
+    def read(self, size_wh: tuple[int, int] | None = None) -> tuple[Bytes, Bytes]:
+        """RGB pixels and what is known of their kinds, resized if a size is given."""
+        rgb = read_image(self.path)
+        kinds = np.full(rgb.shape[:2], UNKNOWN, np.uint8)
+        if path := self.label_path:
+            kinds = READERS[self.source.format][1](path, (rgb.shape[1], rgb.shape[0]))
+            if kinds.shape != rgb.shape[:2]:
+                raise VeilcamError(f"{path}: the labels' size differs from that of {self.path}")
+        return (rgb, kinds) if size_wh is None else resize_pair(rgb, kinds, size_wh)
+
+
+def resize_pair(rgb: Bytes, kinds: Bytes, size_wh: tuple[int, int]) -> tuple[Bytes, Bytes]:
+    smooth = cv2.INTER_AREA if size_wh[0] < rgb.shape[1] else cv2.INTER_CUBIC
+    return (
+        cv2.resize(rgb, size_wh, interpolation=smooth),
+        cv2.resize(kinds, size_wh, interpolation=cv2.INTER_NEAREST_EXACT),
+    )
+
+
+def read_positions(folder: Path) -> dict[Path, dict[str, str]]:
+    with (folder / POSITIONS_FILE).open(encoding="utf-8-sig", newline="") as file:
+        return {folder / row["file"]: row for row in csv.DictReader(file)}
+
+
+def split_photos(source: DataSet) -> tuple[list[Photo], list[Photo]]:
+    """The photos to train on, and those held out.
+
+    Photos with positions are cut along a line, so that no street is on both sides.
+    """
+    paths = list_images(source.images)
+    if (source.images / POSITIONS_FILE).exists():
+        rows = read_positions(source.images)
+        paths = sorted(rows, key=lambda path: float(rows[path]["easting_m"]))
+    else:
+        paths.sort(key=lambda path: zlib.crc32(path.name.encode()))
+    cut = len(paths) - int(len(paths) * source.hold_out)
+    photos = [Photo(path, source) for path in paths]
+    if source.labels and not any(photo.label_path for photo in photos):
+        raise VeilcamError(f"{source.labels}: no label file is named after an image")
+    return photos[:cut], photos[cut:]

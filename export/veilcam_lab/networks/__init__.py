@@ -1,0 +1,1 @@
+"""The teacher, the scene net and ADGAN, in torch."""

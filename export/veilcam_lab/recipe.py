@@ -1,0 +1,91 @@
+"""A training recipe: which data, which networks, for how long."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+
+from veilcam.config.loading import Settings, load
+from veilcam_lab.data.labels import LabelFormat
+
+RECIPES = Path(__file__).parent / "recipes"
+
+
+def _existing_folder(path: Path) -> Path:
+    folder = Path(os.path.expandvars(path)).expanduser()
+    if not folder.is_dir():
+        fix = "set the variable" if "$" in str(folder) else "check the path"
+        raise ValueError(f"{folder} is not a folder; {fix}")
+    return folder
+
+
+Folder = Annotated[Path, AfterValidator(_existing_folder)]
+
+
+class DataSet(Settings):
+    name: str = Field(pattern=r"^[\w-]+$")
+    images: Folder
+    labels: Folder | None = None
+    format: LabelFormat = "veilcam"
+    weight: PositiveFloat = 1.0  # this set's share of the scene net's batches
+    hold_out: float = Field(0.2, ge=0, lt=1)
+    camera_height_m: PositiveFloat = 1.4
+    scenery: bool = True  # whether the generator learns from it
+    credit: str = "the integrator"
+    terms: str = "the integrator's own"
+
+
+class Stage(Settings):
+    steps: PositiveInt
+    batch: PositiveInt = 8
+    learning_rate: PositiveFloat
+    checkpoint_every: PositiveInt = 200
+
+
+class TeacherStage(Stage):
+    backbone: str = "facebook/dinov2-small"
+    steps: PositiveInt = 1600
+    learning_rate: PositiveFloat = 2e-3
+    area_px: PositiveInt = 448 * 336
+    rendered: int = Field(0, ge=0)  # rendered streets to fit on, for recipes without labels
+    confidence: float = Field(0.6, ge=0, lt=1)  # less certain pixels teach nothing
+
+
+class SceneStage(Stage):
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    width: PositiveInt = 48
+    steps: PositiveInt = 11000
+    learning_rate: PositiveFloat = 1.5e-3
+    crop_wh: tuple[PositiveInt, PositiveInt] = (288, 224)
+    rendered_share: float = Field(0.04, ge=0, le=1)
+
+
+class GeneratorStage(Stage):
+    width: PositiveInt = 16
+    depth: int = Field(4, ge=2, le=8)
+    kernel: int = Field(4, ge=3, le=5)
+    scene_critic_widths: tuple[PositiveInt, ...] = (16, 32, 48, 64)
+    detail_critic_widths: tuple[PositiveInt, ...] = (8, 8, 8, 8)
+    steps: PositiveInt = 6000
+    learning_rate: PositiveFloat = 4e-4
+    crop_px: PositiveInt = 96
+    adversarial_weight: float = Field(1.0, ge=0)
+    similarity_weight: float = Field(4.0, ge=0)
+    privacy_weight: float = Field(0.005, ge=0)
+    feature_weight: float = Field(4.0, ge=0)
+
+
+class Recipe(Settings):
+    seed: int = Field(0, ge=0)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    data: list[DataSet] = Field(min_length=1)
+    teacher: TeacherStage = TeacherStage()
+    scene: SceneStage = SceneStage()
+    generator: GeneratorStage = GeneratorStage()
+
+
+def load_recipe(name_or_path: str) -> Recipe:
+    """A recipe that ships with the lab, by name, or a YAML file."""
+    built_in = RECIPES / f"{name_or_path}.yaml"
+    return load(Recipe, built_in if built_in.is_file() else Path(name_or_path))

@@ -1,0 +1,1 @@
+"""The three stages of a recipe: teacher, scene and generator."""

@@ -1,0 +1,104 @@
+"""The loop that every stage runs: seeded, with progress, checkpoints and sample sheets."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from rich.progress import track
+
+from veilcam.arrays import Bytes
+from veilcam.atomic import atomic_path
+from veilcam.errors import VeilcamError
+from veilcam_lab.recipe import Recipe, Stage
+
+WARM_UP_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Run:
+    """A recipe and the folder that holds its work."""
+
+    recipe: Recipe
+    folder: Path
+
+    @property
+    def device(self) -> torch.device:
+        wanted, cuda = self.recipe.device, torch.cuda.is_available()
+        if wanted == "cuda" and not cuda:
+            raise VeilcamError("device: cuda was named, but torch finds no CUDA device")
+        return torch.device("cuda" if cuda and wanted != "cpu" else "cpu")
+
+    def checkpoint(self, stage: str) -> dict[str, Any]:
+        path = self.folder / f"{stage}.pt"
+        if not path.exists():
+            raise VeilcamError(f"{path} is missing; train the {stage} stage first")
+        saved: dict[str, Any] = torch.load(path, map_location="cpu")
+        return saved
+
+
+def fit(
+    run: Run,
+    name: str,
+    stage: Stage,
+    parts: Mapping[str, torch.nn.Module | torch.optim.Optimizer],
+    step: Callable[[np.random.Generator], dict[str, float]],
+    sheet: Callable[[], Bytes],
+) -> None:
+    """Runs `step` until the stage is done, going on from its checkpoint if there is one.
+
+    Each step's randomness comes from its number, so a resumed run equals an unbroken one.
+    """
+    path, done = run.folder / f"{name}.pt", 0
+    if path.exists():
+        saved = run.checkpoint(name)
+        done = saved["step"]
+        try:
+            for key, part in parts.items():
+                part.load_state_dict(saved[key])
+        except (RuntimeError, ValueError):
+            raise VeilcamError(f"{path} is of another network; use a new run folder") from None
+    optimizers = [part for part in parts.values() if isinstance(part, torch.optim.Optimizer)]
+    history = defaultdict(list)
+    for index in track(range(done, stage.steps), name, stage.steps, completed=done):
+        rng = np.random.default_rng([run.recipe.seed, index])
+        torch.manual_seed(rng.integers(2**62))
+        for group in (group for optimizer in optimizers for group in optimizer.param_groups):
+            group["lr"] = stage.learning_rate * group.get("pace", 1) * _schedule(index, stage.steps)
+        for key, value in step(rng).items():
+            history[key].append(value)
+        if (done := index + 1) % stage.checkpoint_every and done < stage.steps:
+            continue
+        with atomic_path(path) as partial:
+            torch.save(
+                {"step": done} | {k: part.state_dict() for k, part in parts.items()}, partial
+            )
+        means = {key: round(float(np.mean(values)), 4) for key, values in history.items()}
+        with (run.folder / f"{name}.jsonl").open("a") as log:
+            print(json.dumps({"step": done} | means), file=log)
+        history.clear()
+        with torch.no_grad():
+            Image.fromarray(sheet()).save(run.folder / f"{name}.jpg")
+
+
+def descend(*players: tuple[torch.optim.Optimizer, Mapping[str, torch.Tensor]]) -> dict[str, float]:
+    """Steps each optimizer down the sum of its own losses, and returns them all for the log."""
+    for number, (optimizer, losses) in enumerate(players, 1):
+        optimizer.zero_grad()
+        own = [value for group in optimizer.param_groups for value in group["params"]]
+        total = torch.stack(list(losses.values())).sum()
+        torch.autograd.backward(total, retain_graph=number < len(players), inputs=own)
+    for optimizer, _ in players:
+        optimizer.step()
+    return {key: loss.item() for _, losses in players for key, loss in losses.items()}
+
+
+def _schedule(index: int, steps: int) -> float:
+    warm = min(1.0, (index + 1) / (WARM_UP_SHARE * steps))
+    return warm * math.sqrt(1 - index / steps) * min(1.0, 3 * (1 - index / steps))

@@ -1,0 +1,131 @@
+"""Trains the scene net on people's labels, the teacher's labels and rendered streets."""
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from veilcam.arrays import Bytes
+from veilcam.scene.classes import KEEPABLE, PEOPLE, Kind
+from veilcam_lab.data import clutter
+from veilcam_lab.data.augment import reframe, relight
+from veilcam_lab.data.examples import Example, load_examples, rendered_example
+from veilcam_lab.networks.blocks import to_batch
+from veilcam_lab.networks.scene import SceneNet
+from veilcam_lab.sheets import contact_sheet, overlay
+from veilcam_lab.training.loop import Run, descend, fit
+
+CLASS_WEIGHTS = {Kind.PERSON: 3.0, Kind.RIDER: 3.0, Kind.SIGN: 2.0, Kind.VEHICLE: 1.5}
+SCALE_QUANTILE = 0.75  # too small a scale leaks; too large a one only blurs
+LEAST_PX_PER_M = 4.0
+UNFAMILIAR_SHARE = 0.03
+BACKBONE_PACE = 0.5
+
+
+class Sampler:
+    """Draws augmented crops from the recipe's sets, by their weights."""
+
+    def __init__(self, run: Run) -> None:
+        self.stage = run.recipe.scene
+        self.sets = [load_examples(source, run.folder) for source in run.recipe.data]
+        weights = np.array([source.weight for source in run.recipe.data])
+        self.shares = weights / weights.sum()
+        self.odds = [_favour_people(examples) for examples in self.sets]
+        self.cutouts = [cut for examples in self.sets for one in examples for cut in _people(one)]
+
+    def draw(self, rng: np.random.Generator) -> Example:
+        size_wh = self.stage.crop_wh
+        if rng.random() < UNFAMILIAR_SHARE:
+            example = clutter.unfamiliar(rng, size_wh)
+            portrait_share = 0.4
+        else:
+            example = reframe(self._street(rng), size_wh, rng)
+            portrait_share = 0.015
+            for _ in range(rng.choice([0, 0, 1, 2]) if self.cutouts else 0):
+                clutter.add_cutout(example, self.cutouts[rng.integers(len(self.cutouts))], rng)
+            if rng.random() < 0.1:
+                clutter.add_obstacle(example, rng)
+        if rng.random() < portrait_share:
+            clutter.add_portrait(example, rng)
+        example.rgb = relight(example.rgb, rng)
+        if rng.random() < 0.12:
+            clutter.add_caption(example, rng)
+        return example
+
+    def _street(self, rng: np.random.Generator) -> Example:
+        if rng.random() < self.stage.rendered_share:
+            return rendered_example(rng)
+        which = rng.choice(len(self.sets), p=self.shares)
+        return self.sets[which][rng.choice(len(self.sets[which]), p=self.odds[which])]
+
+
+def _favour_people(examples: list[Example]) -> np.ndarray:
+    odds = np.array([1 + min(np.isin(one.kinds, PEOPLE).mean() * 80, 2) for one in examples])
+    return np.asarray(odds / odds.sum())
+
+
+def _people(example: Example) -> list[Example]:
+    """Crops around people who stand alone and whole."""
+    stats = cv2.connectedComponentsWithStats((example.kinds == Kind.PERSON).astype(np.uint8))[2]
+    boxes = [
+        np.s_[top : top + height, left : left + width]
+        for left, top, width, height, area in stats[1:]
+        if height > 36 and 2 < height / width < 4.5 and area > 0.45 * width * height
+    ]
+    return [Example(example.rgb[box], example.kinds[box], example.px_per_m[box]) for box in boxes]
+
+
+def scene_losses(scores: Tensor, log2_scale: Tensor, batch: list[Example]) -> dict[str, Tensor]:
+    device = scores.device
+    kinds = torch.from_numpy(np.stack([one.kinds[::2, ::2] for one in batch])).to(device)
+    # A cell's target is the share of each kind in it, which places edges finer than a cell.
+    one_hot = kinds[..., None] == torch.arange(len(Kind), device=device, dtype=torch.uint8)
+    shares = functional.avg_pool2d(one_hot.permute(0, 3, 1, 2).float(), 2)
+    weights = scores.new_tensor([CLASS_WEIGHTS.get(kind, 1.0) for kind in Kind]).view(1, -1, 1, 1)
+    weighted = shares * weights
+    log_odds = scores.log_softmax(1)
+    classes = -(weighted * log_odds).sum() / weighted.sum().clamp(min=1)
+
+    # Keeping or hiding is the decision that matters, so it is also taught by itself.
+    keepable = scores.new_tensor([kind in KEEPABLE for kind in Kind]).view(1, -1, 1, 1)
+    kept = (log_odds.exp() * keepable).sum(1).clamp(1e-5, 1 - 1e-5)
+    should, known = (weighted * keepable).sum(1), weighted.sum(1)
+    keep = -(should * kept.log() + (known - should) * (1 - kept).log()).sum()
+
+    truth = torch.from_numpy(np.stack([one.px_per_m[2::4, 2::4] for one in batch])).to(device)
+    counts = should * truth.isfinite()
+    short = truth.nan_to_num(1).clamp(min=LEAST_PX_PER_M).log2() - log2_scale[:, 0]
+    pinball = torch.maximum(SCALE_QUANTILE * short, (SCALE_QUANTILE - 1) * short)
+    return {
+        "classes": classes,
+        "keep": keep / known.sum().clamp(min=1),
+        "scale": 0.6 * (pinball * counts).sum() / counts.sum().clamp(min=1),
+    }
+
+
+def train_scene(run: Run) -> None:
+    stage, device = run.recipe.scene, run.device
+    torch.manual_seed(run.recipe.seed)
+    net = SceneNet(stage.backbone, stage.width).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    head = [value for name, value in net.named_parameters() if not name.startswith("st")]
+    groups = [{"params": net.stages.parameters(), "pace": BACKBONE_PACE}, {"params": head}]
+    optimizer = torch.optim.AdamW(groups, weight_decay=0.03, fused=True)
+    sampler = Sampler(run)
+
+    def step(rng: np.random.Generator) -> dict[str, float]:
+        batch = [sampler.draw(rng) for _ in range(stage.batch)]
+        scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
+        return descend((optimizer, scene_losses(scores, log2_scale, batch)))
+
+    def sheet() -> Bytes:
+        rng = np.random.default_rng(0)
+        batch = [sampler.draw(rng) for _ in range(12)]
+        guesses = (
+            net.eval()(to_batch([one.rgb for one in batch], device))[0].argmax(1).cpu().numpy()
+        )
+        rows = zip(batch, guesses, strict=True)
+        cells = [(one.rgb, overlay(one.rgb, one.kinds), overlay(one.rgb, k)) for one, k in rows]
+        return contact_sheet([cell for row in cells for cell in row], 6, (256, 192))
+
+    fit(run, "scene", stage, {"net": net, "optimizer": optimizer}, step, sheet)
