@@ -44,9 +44,9 @@ class Frame(BaseModel):
     stage_seconds: dict[str, float]
     is_key: bool = False
     clock_synchronised: bool = False  # set by the recorder
-    jpeg: bytes = Field(b"", exclude=True, repr=False)
-    mask: bytes = Field(b"", exclude=True, repr=False)  # a PNG, one pixel a cell
-    h264: bytes = Field(b"", exclude=True, repr=False)
+    jpeg: bytes = Field(default=b"", exclude=True, repr=False)
+    mask: bytes = Field(default=b"", exclude=True, repr=False)  # a PNG, one pixel a cell
+    h264: bytes = Field(default=b"", exclude=True, repr=False)
 
     def follows(self, last: "Frame") -> bool:
         """Whether this frame's H.264 packet goes on from that one's."""

@@ -49,7 +49,7 @@ class SanitizedFrame:
     @property
     def mask(self) -> Bytes:
         """Height x width: 255 where the pixels are real, 0 where they are painted."""
-        return self.cells.expand(self.cell_mask, cv2.INTER_NEAREST_EXACT)
+        return self.cells.expand_mask(self.cell_mask)
 
     @property
     def kept_share(self) -> float:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 
 from veilcam.config.loading import Settings, load
+from veilcam.scene.classes import NET_STRIDE_PX
 from veilcam_lab.data.labels import LabelFormat
 
 RECIPES = Path(__file__).parent / "recipes"
@@ -20,6 +21,7 @@ def _existing_folder(path: Path) -> Path:
     return folder
 
 
+NetSide = Annotated[int, Field(ge=64, multiple_of=NET_STRIDE_PX)]
 Folder = Annotated[Path, AfterValidator(_existing_folder)]
 
 
@@ -29,7 +31,7 @@ class DataSet(Settings):
     labels: Folder | None = None
     format: LabelFormat = "veilcam"
     weight: PositiveFloat = 1.0  # this set's share of the scene net's batches
-    hold_out: float = Field(0.2, ge=0, lt=1)
+    hold_out: float = Field(default=0.2, ge=0, lt=1)
     camera_height_m: PositiveFloat = 1.4
     scenery: bool = True  # whether the generator learns from it
     credit: str = "the integrator"
@@ -48,36 +50,37 @@ class TeacherStage(Stage):
     steps: PositiveInt = 1600
     learning_rate: PositiveFloat = 2e-3
     area_px: PositiveInt = 448 * 336
-    rendered: int = Field(0, ge=0)  # rendered streets to fit on, for recipes without labels
-    confidence: float = Field(0.6, ge=0, lt=1)  # less certain pixels teach nothing
+    rendered: int = Field(default=0, ge=0)  # rendered streets to fit on, for recipes without labels
+    confidence: float = Field(default=0.6, ge=0, lt=1)  # less certain pixels teach nothing
 
 
 class SceneStage(Stage):
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     width: PositiveInt = 48
-    steps: PositiveInt = 11000
+    steps: PositiveInt = 14000
     learning_rate: PositiveFloat = 1.5e-3
-    crop_wh: tuple[PositiveInt, PositiveInt] = (288, 224)
-    rendered_share: float = Field(0.04, ge=0, le=1)
+    crop_wh: tuple[NetSide, NetSide] = (288, 224)
+    final_crop_wh: tuple[NetSide, NetSide] = (448, 256)
+    rendered_share: float = Field(default=0.04, ge=0, le=1)
 
 
 class GeneratorStage(Stage):
     width: PositiveInt = 16
-    depth: int = Field(4, ge=2, le=8)
-    kernel: int = Field(4, ge=3, le=5)
+    depth: int = Field(default=4, ge=2, le=8)
+    kernel: int = Field(default=4, ge=3, le=5)
     scene_critic_widths: tuple[PositiveInt, ...] = (16, 32, 48, 64)
     detail_critic_widths: tuple[PositiveInt, ...] = (8, 8, 8, 8)
     steps: PositiveInt = 6000
     learning_rate: PositiveFloat = 4e-4
     crop_px: PositiveInt = 96
-    adversarial_weight: float = Field(1.0, ge=0)
-    similarity_weight: float = Field(4.0, ge=0)
-    privacy_weight: float = Field(0.005, ge=0)
-    feature_weight: float = Field(4.0, ge=0)
+    adversarial_weight: float = Field(default=1.0, ge=0)
+    similarity_weight: float = Field(default=4.0, ge=0)
+    privacy_weight: float = Field(default=0.005, ge=0)
+    feature_weight: float = Field(default=4.0, ge=0)
 
 
 class Recipe(Settings):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     data: list[DataSet] = Field(min_length=1)
     teacher: TeacherStage = TeacherStage()

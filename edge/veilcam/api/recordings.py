@@ -29,7 +29,7 @@ FileName = Annotated[str, Path(pattern=r"^[0-9]{10}\.(mp4|masks\.zip|json)$")]
 
 
 class Search(Span):
-    from_sequence: int = Field(0, ge=0)
+    from_sequence: int = Field(default=0, ge=0)
     limit: int = Field(PAGE_SIZE, ge=0, le=PAGE_SIZE)
     newest_first: bool = False
 

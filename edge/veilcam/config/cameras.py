@@ -34,9 +34,9 @@ Name = Annotated[str, AfterValidator(_check_name)]
 
 
 class Camera(Settings):
-    source: str = Field("demo", min_length=1)
+    source: str = Field(default="demo", min_length=1)
     size: tuple[Side, Side] | None = None  # width and height, before rotation
-    fps: float | None = Field(None, ge=0.1, le=240)
+    fps: float | None = Field(default=None, ge=0.1, le=240)
     rotation: Literal[0, 90, 180, 270] = 0  # clockwise
     hidden_regions: tuple[Region, ...] = ()
     publish: str | None = None

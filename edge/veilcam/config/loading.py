@@ -44,7 +44,7 @@ class Settings(BaseModel):
             return {}
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
+                close = difflib.get_close_matches(str(key), cls.model_fields, n=1, cutoff=0.7)
                 known = ", ".join(cls.model_fields)
                 fix = f"did you mean '{close[0]}'?" if close else f"use one of: {known}"
                 raise ValueError(f"unknown key '{key}'; {fix}")

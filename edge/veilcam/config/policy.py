@@ -32,8 +32,8 @@ class Policy(Settings):
     profile: Profile = "default"
     colour: bool = False
     keep: tuple[str, ...] | None = None  # narrows the profile's list
-    aperture_mm: float = Field(LEAST_APERTURE_MM, le=1000)
-    confidence: float = Field(LEAST_CONFIDENCE, lt=1)
+    aperture_mm: float = Field(default=LEAST_APERTURE_MM, le=1000)
+    confidence: float = Field(default=LEAST_CONFIDENCE, lt=1)
 
     @field_validator("aperture_mm", "confidence")
     @classmethod

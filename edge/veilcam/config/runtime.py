@@ -20,7 +20,7 @@ class Runtime(Settings):
     models: LocalPath | None = None  # a folder made by `veilcam-lab export`
     engine_cache: LocalPath | None = None  # for TensorRT
     threads: PositiveInt | None = None  # inside one network
-    seed: int | None = Field(None, ge=0)  # of the scenery; random if not given
+    seed: int | None = Field(default=None, ge=0)  # of the scenery; random if not given
 
     def with_default_threads(self, threads: int) -> "Runtime":
         return self.model_copy(update={"threads": self.threads or threads})

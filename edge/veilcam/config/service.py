@@ -12,8 +12,8 @@ from veilcam.config.runtime import Runtime
 
 
 class Api(Settings):
-    host: str = Field("127.0.0.1", min_length=1)
-    port: int = Field(8080, ge=1, le=65535)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8080, ge=1, le=65535)
     token_file: LocalPath | None = None
     tls_certificate: LocalPath | None = None
     tls_key: LocalPath | None = None
@@ -31,13 +31,13 @@ class Recording(Settings):
     directory: LocalPath | None = None  # nothing is recorded without one
     quota_gb: PositiveFloat = 8
     max_age_days: PositiveFloat = 30
-    segment_s: float = Field(30, ge=1, le=600)
+    segment_s: float = Field(default=30, ge=1, le=600)
     device: Name | None = None  # the host name if not given
     key_file: LocalPath | None = None
 
 
 class Config(Settings):
-    cameras: dict[Name, Camera] = Field({"main": Camera()}, min_length=1)
+    cameras: dict[Name, Camera] = Field(default={"main": Camera()}, min_length=1)
     policy: Policy = Policy()
     runtime: Runtime = Runtime()
     api: Api = Api()

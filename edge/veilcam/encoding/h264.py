@@ -38,9 +38,7 @@ def to_video_frame(frame: SanitizedFrame, codec: av.VideoCodecContext, pts: int)
         picture = picture.reformat(format=codec.pix_fmt, dst_colorspace="itu601", threads=1)
     else:
         picture = av.VideoFrame(codec.width, codec.height, codec.pix_fmt or "")
-        luma, *chroma = (
-            np.frombuffer(p, np.uint8).reshape(-1, p.line_size) for p in picture.planes
-        )
+        luma, *chroma = (np.asarray(p).reshape(-1, p.line_size) for p in picture.planes)
         luma[:, : codec.width] = cv2.convertScaleAbs(pixels, alpha=219 / 255, beta=16)
         for plane in chroma:
             plane.fill(NEUTRAL_CHROMA)

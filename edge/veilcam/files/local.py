@@ -1,5 +1,6 @@
 """Runs jobs on this machine's cores."""
 
+import contextlib
 import multiprocessing
 import queue
 import signal
@@ -27,9 +28,10 @@ def _end_with_parent() -> None:
 def _serve(pipe: Connection, order: Order) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    while True:
-        job, workers = pipe.recv()
-        pipe.send(run_job(job, order, workers, pipe.send))
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            job, workers = pipe.recv()
+            pipe.send(run_job(job, order, workers, pipe.send))
 
 
 class _Process:

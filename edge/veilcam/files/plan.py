@@ -12,7 +12,7 @@ from veilcam.sources.images import IMAGE_FORMATS, is_image, list_files
 from veilcam.sources.video import VIDEO_SUFFIXES
 
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
-FURTHER_TRACK = re.compile(r"\.track\d+(?=\.mp4$)")
+FURTHER_TRACK = re.compile(r"\.track\d+(?=(\.mp4)?$)")
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,23 @@ def _folded(path: Path) -> str:
 
 def _distinct(sources: list[Path], wanted: list[Path], suffixes: list[str]) -> list[Path]:
     """Names that would clash keep their source's suffix too, then take a number."""
-    counts, taken = Counter(map(_folded, wanted)), set()
-    names = dict[int, Path]()
+    counts, names = Counter(map(_folded, wanted)), dict[int, Path]()
+    taken, taken_as_owner = set[str](), set[str]()
+
+    def clashes(name: str) -> bool:
+        """Also with the name that a further track of another video would get."""
+        return name in taken or name in taken_as_owner or FURTHER_TRACK.sub("", name) in taken
+
     # A file that keeps its own name chooses first.
     for index in sorted(range(len(sources)), key=lambda i: wanted[i] != sources[i]):
-        name, number = wanted[index], 1
+        name, suffix, number = wanted[index], suffixes[index], 1
         if counts[_folded(name)] > 1 and name != sources[index]:
-            name = name.with_name(sources[index].name + suffixes[index])
-        while _folded(name) in taken or (
-            (owner := FURTHER_TRACK.sub("", _folded(name))) != _folded(name) and owner in counts
-        ):
+            name = name.with_name(sources[index].name + suffix)
+        while clashes(_folded(name)):
             number += 1
-            name = name.with_name(
-                f"{wanted[index].name.removesuffix(suffixes[index])}-{number}{suffixes[index]}"
-            )
+            name = name.with_name(f"{sources[index].stem}-{number}{suffix}")
         taken.add(_folded(name))
+        taken_as_owner.add(FURTHER_TRACK.sub("", _folded(name)))
         names[index] = name
     return [names[index] for index in range(len(sources))]
 

@@ -49,16 +49,18 @@ class _Track:
         self.size_wh = (
             (first.height, first.width) if is_turned(first) else (first.width, first.height)
         )
+        self._has_no_pts = container.format.name == "avi"  # it stores only the decoding order
         self.seconds = 0.0  # given out so far
         self.times: deque[tuple[int, int]] = deque()  # start and length of each picture given out
 
     def pictures(self) -> Iterator[Bytes]:
         usual, last, shift = max(1, round(1 / self.rate / self.tick)), None, 0
         for frame in self._frames:
-            pts = None if frame.pts is None else frame.pts + shift
+            given = frame.dts if self._has_no_pts else frame.pts
+            pts = None if given is None else given + shift
             if last is None or pts is None or pts <= last:  # the start, or clips joined together
                 pts = 0 if last is None else last + usual
-                shift = shift if frame.pts is None else pts - frame.pts
+                shift = shift if given is None else pts - given
             last, self.seconds = pts, float((pts + (frame.duration or usual)) * self.tick)
             self.times.append((pts, frame.duration or usual))
             rgb = self._upright(frame)

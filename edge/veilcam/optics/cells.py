@@ -44,6 +44,9 @@ class Cells:
         whole = cv2.resize(picture, self._whole_wh, interpolation=interpolation)
         return whole[: self.frame_wh[1], : self.frame_wh[0]]
 
+    def expand_mask(self, mask: Bytes) -> Bytes:
+        return self.expand(mask, cv2.INTER_NEAREST_EXACT)
+
     def covering(self, region: Region) -> tuple[slice, slice]:
         """Every cell that the region touches."""
         across, down = (side / self.side_px for side in self.frame_wh)

@@ -12,7 +12,7 @@ from veilcam.optics.cells import pad_to
 SAMPLES_PER_CIRCLE = 4 / 3
 LEAST_PITCH_PX = 1.5
 PITCHES = (1, 1.5, *(base * 2**octave for octave in range(8) for base in (2, 3)))  # in cells
-SIGMA_PER_PITCH = 0.45
+SIGMA_PER_PITCH = 0.5  # leaves under 1% of a wave that is one pitch long
 
 
 def choose_layers(blur_px: Floats, cell_px: int) -> Bytes:
@@ -35,7 +35,7 @@ def resample(kept: Bytes, mask: Bytes, pitch: float) -> Bytes:
         plane = pad_to(plane, whole_wh, cv2.BORDER_CONSTANT)
         if box > 1:
             plane = cv2.resize(plane, None, fx=1 / box, fy=1 / box, interpolation=cv2.INTER_AREA)
-        sigma = SIGMA_PER_PITCH * pitch / box
+        sigma = ((SIGMA_PER_PITCH * pitch) ** 2 - (box**2 - 1) / 12) ** 0.5 / box
         smooth = cv2.GaussianBlur(plane.astype(np.float32), (0, 0), sigma)
         samples = cv2.resize(smooth, samples_wh)
         # Lends a value to samples just outside the mask, which the interpolation reaches.

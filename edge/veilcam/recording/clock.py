@@ -14,10 +14,8 @@ _LIBC = ctypes.CDLL(None)
 
 
 def is_synchronised() -> bool:
-    return (
-        sys.platform == "linux"
-        and 0 <= _LIBC.adjtimex(ctypes.create_string_buffer(512)) < TIME_ERROR
-    )
+    query = ctypes.create_string_buffer(512)  # a zeroed timex changes nothing
+    return sys.platform == "linux" and _LIBC.adjtimex(query) in range(TIME_ERROR)
 
 
 def utc(unix_s: float) -> datetime:

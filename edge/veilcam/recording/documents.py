@@ -82,7 +82,7 @@ class Ledger(BaseModel):
 
     def surviving(self) -> list[int]:
         """The sequences that the device has not deleted."""
-        alive, start = [], 0
+        alive, start = list[int](), 0
         for first, last, _ in self.deleted:
             alive += range(start, first)
             start = last + 1

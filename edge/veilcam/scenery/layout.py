@@ -1,6 +1,7 @@
 """Invents the layout of sky, facades and trees that the generator paints over."""
 
-from functools import lru_cache
+import random
+from functools import cache
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from veilcam.street.shapes import Shape, View, fill
 
 OVERSAMPLE = 2  # so that edges glide instead of jumping a pixel
 CAMERA_HEIGHT_M = 1.5
+DESIGNS = 48
 LUMA = np.array((0.299, 0.587, 0.114))
 
 
@@ -22,9 +24,23 @@ def _table(shapes: list[Shape]) -> tuple[Floats, Floats]:
     return np.stack([shape.points for shape in shapes]), np.c_[rgb @ LUMA, cover * 255, rgb]
 
 
-@lru_cache(maxsize=256)
-def _lot(seed: int, number: int) -> tuple[Floats, Floats]:
-    return _table(town.lot(seed, number))
+@cache
+def _backdrop(design: int) -> tuple[Floats, Floats]:
+    return _table(town.backdrop(design, 0))
+
+
+@cache
+def _lot(sunny_side: int, design: int) -> tuple[Floats, Floats]:
+    return _table(town.lot(2 * design + sunny_side, 0))
+
+
+def _street(seed: int, z_m: float) -> tuple[Floats, Floats]:
+    """Relative to the camera. The seed arranges a stock of designs, as making one is slow."""
+    parts = [_backdrop(seed % DESIGNS)]
+    for number in town.lots_in_sight(z_m):
+        points, values = _lot(seed % 2, random.Random(f"{seed} {number}").randrange(DESIGNS))
+        parts.append((points + np.array((0, 0, number * town.LOT_M - z_m), np.float32), values))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 
 def invent_layout(
@@ -37,9 +53,8 @@ def invent_layout(
     width, height = (side * OVERSAMPLE for side in SCENERY_WH)
     focal_xy = width * 0.95 / aspect**0.5, height * 0.95 * aspect**0.5
     centre = vanishing_xy[0] * width, vanishing_xy[1] * height
-    view = View((width, height), focal_xy, centre, (0, CAMERA_HEIGHT_M, z_m))
-    tables = [_table(town.backdrop(seed, view)), *(_lot(seed, n) for n in town.lots_in_sight(z_m))]
-    points, values = (np.concatenate(part) for part in zip(*tables, strict=True))
+    view = View((width, height), focal_xy, centre, (0, CAMERA_HEIGHT_M, 0))
+    points, values = _street(seed, z_m)
     outlines = list(view.outlines(points))
     pictures = []
     for channels in [values[:, :4], values[:, 4:]][: 1 + colour]:

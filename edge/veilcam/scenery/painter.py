@@ -1,5 +1,7 @@
 """Keeps one camera's scenery moving smoothly, running the generator every few frames."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
 import cv2
 import numpy as np
 
@@ -16,6 +18,10 @@ FOLLOW = 0.08  # how fast horizon and light follow the kept pixels
 TONE_PITCH = 16  # a painting outlives its frame, so it may learn only the ground's tone
 DAYLIGHT_GRAY = 75
 LIGHT_RANGE = (0.2, 1.05)
+SOFTNESS = 0.8  # scenery that is sharper than the traffic would draw the eye from it
+
+# Painting ahead keeps the generator out of every frame's latency.
+_BACKGROUND = ThreadPoolExecutor(thread_name_prefix="painter")
 
 
 def _pose(kept_gray: Bytes, plan: Plan) -> Floats:
@@ -41,12 +47,17 @@ class Painter:
         self._frames = 0
         self._pose: Floats | None = None
         self._paintings: list[Bytes] = []
+        self._coming: Future[Bytes] | None = None
 
     def next_scenery(self, kept: Bytes, plan: Plan) -> Bytes:
         """Scenery for the whole frame, in the shape of `kept`."""
         number, phase = divmod(self._frames, FRAMES_PER_PAINTING)
         if not phase:
-            self._paintings = [*self._paintings[-1:], self._paint(kept, plan, number * STEP_M)]
+            coming, self._coming = self._coming, None
+            painting = coming.result() if coming else self._paint(kept, plan, number * STEP_M)
+            self._paintings = [*self._paintings[-1:], painting]
+        elif phase == 1:  # not at once, since a still has no use for a second painting
+            self._coming = _BACKGROUND.submit(self._paint, kept, plan, (number + 1) * STEP_M)
         self._frames += 1
         fade = (phase + 1) / FRAMES_PER_PAINTING
         scenery = cv2.addWeighted(self._paintings[0], 1 - fade, self._paintings[-1], fade, 0)
@@ -66,13 +77,14 @@ class Painter:
             cv2.resize(plane, SCENERY_WH, interpolation=cv2.INTER_NEAREST_EXACT)
             for plane in (gray, plan.mask, plan.ground)
         )
-        ground &= mask
-        tone = resample(gray & ground, ground, TONE_PITCH)
+        ground = cv2.bitwise_and(ground, mask)
+        tone = resample(cv2.bitwise_and(gray, ground), ground, TONE_PITCH)
         (painted,) = self._session(stack_inputs(tone, ground, layout, self._noise))
-        painting = cv2.convertScaleAbs(painted[0], alpha=127.5, beta=127.5)
+        soft = cv2.GaussianBlur(painted[0], (0, 0), SOFTNESS)
+        painting: Bytes = cv2.convertScaleAbs(soft, alpha=127.5, beta=127.5)
         if not colour:
             return painting
         tint = (
             colours[0].astype(np.float32) - cv2.cvtColor(colours[0], cv2.COLOR_RGB2GRAY)[..., None]
         )
-        return np.clip(painting[..., None] + tint * (0.8 * light), 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(painting[..., None] + tint * (0.8 * light), 0, 255), np.uint8)

@@ -68,6 +68,8 @@ def read_image(path: Path) -> Bytes:
         ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I"):  # convert() would clip 16 bits, not scale them
             picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        elif picture.mode == "F":  # by convention, 0 to 1
+            picture = Image.fromarray((np.asarray(picture).clip(0, 1) * 255).astype(np.uint8))
         elif picture.has_transparency_data:  # transparent pixels may hold what was erased
             white = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(white, picture.convert("RGBA"))

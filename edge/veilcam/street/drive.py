@@ -29,7 +29,7 @@ class Drive:
 
     def shapes(self) -> list[Shape]:
         lots = [_lot(self.seed, number) for number in town.lots_in_sight(self.z_m)]
-        shapes = town.backdrop(self.seed, self.view)
+        shapes = town.backdrop(self.seed, self.z_m)
         for layer in zip(*lots, strict=True):
             shapes += [shape for group in layer for shape in group]
         rng = np.random.default_rng([self.seed, 3])

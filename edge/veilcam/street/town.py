@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from veilcam.scene.classes import Kind
-from veilcam.street.shapes import Colour, Shape, View, floor, front, oval, side
+from veilcam.street.shapes import Colour, Shape, floor, front, oval, side
 
 LOT_M = 11.0
 LOTS_IN_SIGHT = 14
@@ -21,10 +21,9 @@ def lots_in_sight(z_m: float) -> range:
     return range(first + LOTS_IN_SIGHT, first - 1, -1)
 
 
-def backdrop(seed: int, view: View) -> list[Shape]:
-    """Sky, clouds, a far tree line and the ground, which never come nearer."""
+def backdrop(seed: int, z: float) -> list[Shape]:
+    """Sky, clouds, a far tree line and the ground, for a camera at `z`."""
     rng = np.random.default_rng([seed, 0])
-    z = view.position[2]
     far, everywhere = z + 400, (-2000.0, 2000.0)
     shapes = [
         Shape(front(everywhere, (up, 4000), far), (226 - up / 4, 232 - up / 6, 240), Kind.SKY)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from veilcam.arrays import Floats
 from veilcam.scene.classes import Kind
-from veilcam.street.shapes import Shape, floor, front, oval, side
+from veilcam.street.shapes import Colour, Shape, floor, front, oval, side
 from veilcam.street.town import KERB_M, LOT_M
 
 PLATE_WIDTH_M = 0.52
@@ -42,7 +43,7 @@ def car(rng: np.random.Generator, x: float, z: float) -> Iterator[Shape]:
         return x - half_m, x + half_m
 
     yield Shape(floor(across(0.95), (z - 0.2, z + 4.2)), (52, 52, 55), Kind.ROAD)
-    parts = []
+    parts: list[tuple[Floats, Colour]] = []
     for hand in (-1, 1):
         parts += [
             (side(x + hand * 0.86, (0, 0.55), (z + 3.0, z + 3.65)), DARK),
@@ -67,7 +68,9 @@ def car(rng: np.random.Generator, x: float, z: float) -> Iterator[Shape]:
 def person(rng: np.random.Generator, x: float, z: float) -> Iterator[Shape]:
     coat, legs = rng.uniform(20, 200, 3), rng.uniform(20, 90, 3)
     skin = np.array((232, 186, 156)) * rng.uniform(0.4, 1)
-    parts = [(front((x - 0.2, x + 0.2), (0.82, 1.48), z, taper=-0.02), coat)]
+    parts: list[tuple[Floats, Colour]] = [
+        (front((x - 0.2, x + 0.2), (0.82, 1.48), z, taper=-0.02), coat)
+    ]
     for hand in (-1, 1):
         parts += [
             (front((x + hand * 0.03, x + hand * 0.18), (0, 0.85), z), legs),

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 
 from veilcam.arrays import Bytes
-from veilcam.scene.classes import PEOPLE, Kind
+from veilcam.scene.classes import Kind
 from veilcam_lab.data.examples import Example
 from veilcam_lab.data.labels import UNKNOWN
 
 CLOSE_UP_SHARE = 0.14
-CLOSE_UP_SUBJECTS = (PEOPLE, (Kind.VEHICLE,), (Kind.BUILDING,))
+CLOSE_UP_SUBJECTS = (Kind.PERSON, Kind.RIDER, Kind.VEHICLE, Kind.VEHICLE, Kind.BUILDING, Kind.SIGN)
 
 
 def reframe(example: Example, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
@@ -19,7 +19,7 @@ def reframe(example: Example, size_wh: tuple[int, int], rng: np.random.Generator
     whole = np.array((width, height))
     centre = rng.uniform(0.2, 0.8, 2) * whole
     if rng.random() < CLOSE_UP_SHARE:
-        subjects = np.argwhere(np.isin(example.kinds[::4, ::4], CLOSE_UP_SUBJECTS[rng.integers(3)]))
+        subjects = np.argwhere(example.kinds[::4, ::4] == rng.choice(CLOSE_UP_SUBJECTS))
         if len(subjects):
             zoom, centre = (
                 np.exp(rng.uniform(np.log(1.6), np.log(5))),

@@ -68,7 +68,7 @@ def _indexed(path: Path, kinds: tuple[Kind, ...]) -> Bytes:
     with Image.open(path) as picture:
         if picture.mode not in ("L", "P"):
             raise VeilcamError(f"{path}: labels must be one 8-bit channel of class numbers")
-        return table[np.asarray(picture)]
+        return table.take(np.asarray(picture))
 
 
 def _coloured(path: Path, _: tuple[int, int]) -> Bytes:
@@ -113,4 +113,4 @@ READERS: dict[LabelFormat, tuple[str, Callable[[Path, tuple[int, int]], Bytes]]]
     "yolo": (".txt", _box_cores),
     "plate": (".txt", _plate_surround),
 }
-DENSE_FORMATS = ("veilcam", "camvid", "cityscapes-colour")
+DENSE_FORMATS: tuple[LabelFormat, ...] = ("veilcam", "camvid", "cityscapes-colour")

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from veilcam.arrays import Bytes
-from veilcam.errors import VeilcamError
+from veilcam.errors import VeilcamError, naming
 from veilcam.sources.images import list_images, read_image
 from veilcam_lab.data.labels import DENSE_FORMATS, READERS, UNKNOWN
 from veilcam_lab.recipe import DataSet
@@ -39,15 +39,17 @@ class Photo:
     def fully_labelled(self) -> bool:
         return self.label_path is not None and self.source.format in DENSE_FORMATS
 
-    def read(self, size_wh: tuple[int, int] | None = None) -> tuple[Bytes, Bytes]:
-        """RGB pixels and what is known of their kinds, resized if a size is given."""
-        rgb = read_image(self.path)
+    def read(self) -> tuple[Bytes, Bytes]:
+        """RGB pixels, and what is known of their kinds."""
+        with naming(self.path):
+            rgb = read_image(self.path)
         kinds = np.full(rgb.shape[:2], UNKNOWN, np.uint8)
         if path := self.label_path:
-            kinds = READERS[self.source.format][1](path, (rgb.shape[1], rgb.shape[0]))
+            with naming(path):
+                kinds = READERS[self.source.format][1](path, (rgb.shape[1], rgb.shape[0]))
             if kinds.shape != rgb.shape[:2]:
                 raise VeilcamError(f"{path}: the labels' size differs from that of {self.path}")
-        return (rgb, kinds) if size_wh is None else resize_pair(rgb, kinds, size_wh)
+        return rgb, kinds
 
 
 def resize_pair(rgb: Bytes, kinds: Bytes, size_wh: tuple[int, int]) -> tuple[Bytes, Bytes]:

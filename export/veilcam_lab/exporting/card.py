@@ -14,7 +14,8 @@ Written by `veilcam-lab export`. `manifest.json` has the hashes, shapes and full
 | `scene.onnx` | Says what each pixel is and how many pixels a metre covers there | \
 `{scene[backbone]}` with a feature pyramid | {scene[steps]} steps of {scene[batch]} crops |
 | `generator.onnx` | Paints gray scenery over an invented layout | ADGAN's U-Net, width \
-{generator[width]}, depth {generator[depth]} | {generator[steps]} steps of {generator[batch]} crops |
+{generator[width]}, depth {generator[depth]} | \
+{generator[steps]} steps of {generator[batch]} crops |
 
 Classes: {classes}.
 
@@ -26,8 +27,8 @@ The weights derive from these sets, so the strictest of their terms applies to t
 |---|---|---|---|
 {sets}
 
-Training also uses streets, captions, obstacles and faces that veilcam draws itself. Scale labels are
-estimated from ground geometry and the sizes of things, not measured.
+Training also uses streets, captions, obstacles and faces that veilcam draws itself. Scale labels
+are estimated from ground geometry and the sizes of things, not measured.
 
 The scene net starts from timm's ImageNet weights and the teacher from `{teacher}`. The default
 ones are published under Apache-2.0; ImageNet's own terms are for non-commercial research.

@@ -48,10 +48,10 @@ class Generator(nn.Module):
         for layer in self.encoder:
             picture = layer(picture)
             skips.append(picture)
-        picture = self.decoder[-1](skips.pop())
+        painted: Tensor = self.decoder[-1](skips.pop())
         for layer in list(self.decoder)[-2::-1]:
-            picture = layer(torch.cat([picture, skips.pop()], 1))
-        return picture
+            painted = layer(torch.cat([painted, skips.pop()], 1))
+        return painted
 
 
 class Discriminator(nn.Module):

@@ -25,7 +25,7 @@ class PatchFeatures(nn.Module):
         states = self.model(normalise(rgb), output_hidden_states=True).hidden_states
         layers = [self.model.layernorm(states[index]) for index in (len(states) * 2 // 3, -1)]
         rows, columns = rgb.shape[2] // PATCH_PX, rgb.shape[3] // PATCH_PX
-        return torch.cat(layers, 2)[:, 1:].transpose(1, 2).unflatten(2, (rows, columns))
+        return torch.cat(layers, 2)[:, 1:].transpose(1, 2).reshape(len(rgb), -1, rows, columns)
 
 
 class TeacherHead(nn.Module):

@@ -19,7 +19,7 @@ from veilcam_lab.networks.adgan import Generator, discriminators
 from veilcam_lab.recipe import GeneratorStage
 from veilcam_lab.sheets import contact_sheet
 from veilcam_lab.training import adgan_losses as losses
-from veilcam_lab.training.loop import Run, descend, fit
+from veilcam_lab.training.loop import Parts, Run, descend, fit
 
 SHADE = slice(INPUT_CHANNELS.index("shade"), INPUT_CHANNELS.index("shade") + 1)
 BETAS = (0.5, 0.99)
@@ -81,7 +81,7 @@ def train_generator(run: Run) -> None:
 
     def batch(rng: np.random.Generator) -> list[Tensor]:
         picks = rng.integers(len(streets), size=stage.batch)
-        crops = [draw(*streets[pick], stage.crop_px, rng) for pick in picks]
+        crops = [draw(*streets[int(pick)], stage.crop_px, rng) for pick in picks]
         parts = (torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
         return [part.to(run.device, memory_format=torch.channels_last) for part in parts]
 
@@ -89,7 +89,7 @@ def train_generator(run: Run) -> None:
         pair = torch.cat([picture, inputs[:, SHADE]], 1)
         return [critic(pair.contiguous(memory_format=torch.channels_last)) for critic in critics]
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
         inputs, photo, traffic, buildings = batch(rng)
         # No loss reaches the generator where traffic stands, so it never learns to paint any.
         painted = torch.where(traffic, photo, net.train()(inputs))
@@ -113,5 +113,10 @@ def train_generator(run: Run) -> None:
             list(((rows + 1) * 127.5).byte().cpu().numpy()), stage.batch, (192, 192)
         )
 
-    parts = {"net": net, "critics": critics, "optimizer": optimizer, "rival": critic_optimizer}
+    parts: Parts = {
+        "net": net,
+        "critics": critics,
+        "optimizer": optimizer,
+        "rival": critic_optimizer,
+    }
     fit(run, "generator", stage, parts, step, sheet)

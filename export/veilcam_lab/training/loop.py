@@ -19,6 +19,7 @@ from veilcam.errors import VeilcamError
 from veilcam_lab.recipe import Recipe, Stage
 
 WARM_UP_SHARE = 0.02
+Parts = Mapping[str, torch.nn.Module | torch.optim.Optimizer]  # what a checkpoint holds
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ def fit(
     run: Run,
     name: str,
     stage: Stage,
-    parts: Mapping[str, torch.nn.Module | torch.optim.Optimizer],
-    step: Callable[[np.random.Generator], dict[str, float]],
+    parts: Parts,
+    step: Callable[[np.random.Generator, float], dict[str, float]],
     sheet: Callable[[], Bytes],
 ) -> None:
-    """Runs `step` until the stage is done, going on from its checkpoint if there is one.
+    """Runs `step`, with the share done so far, until the stage ends, from its checkpoint if any.
 
     Each step's randomness comes from its number, so a resumed run equals an unbroken one.
     """
@@ -71,7 +72,7 @@ def fit(
         torch.manual_seed(rng.integers(2**62))
         for group in (group for optimizer in optimizers for group in optimizer.param_groups):
             group["lr"] = stage.learning_rate * group.get("pace", 1) * _schedule(index, stage.steps)
-        for key, value in step(rng).items():
+        for key, value in step(rng, index / stage.steps).items():
             history[key].append(value)
         if (done := index + 1) % stage.checkpoint_every and done < stage.steps:
             continue

@@ -16,11 +16,19 @@ from veilcam_lab.networks.scene import SceneNet
 from veilcam_lab.sheets import contact_sheet, overlay
 from veilcam_lab.training.loop import Run, descend, fit
 
-CLASS_WEIGHTS = {Kind.PERSON: 3.0, Kind.RIDER: 3.0, Kind.SIGN: 2.0, Kind.VEHICLE: 1.5}
+CLASS_WEIGHTS = {
+    Kind.BUILDING: 1.5,
+    Kind.VEHICLE: 2.0,
+    Kind.PERSON: 3.0,
+    Kind.RIDER: 3.0,
+    Kind.SIGN: 6.0,
+    Kind.OBSTACLE: 3.0,
+}
 SCALE_QUANTILE = 0.75  # too small a scale leaks; too large a one only blurs
 LEAST_PX_PER_M = 4.0
 UNFAMILIAR_SHARE = 0.03
 BACKBONE_PACE = 0.5
+FINAL_SHARE = 0.08
 
 
 class Sampler:
@@ -34,8 +42,7 @@ class Sampler:
         self.odds = [_favour_people(examples) for examples in self.sets]
         self.cutouts = [cut for examples in self.sets for one in examples for cut in _people(one)]
 
-    def draw(self, rng: np.random.Generator) -> Example:
-        size_wh = self.stage.crop_wh
+    def draw(self, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
         if rng.random() < UNFAMILIAR_SHARE:
             example = clutter.unfamiliar(rng, size_wh)
             portrait_share = 0.4
@@ -113,14 +120,16 @@ def train_scene(run: Run) -> None:
     optimizer = torch.optim.AdamW(groups, weight_decay=0.03, fused=True)
     sampler = Sampler(run)
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
-        batch = [sampler.draw(rng) for _ in range(stage.batch)]
+    def step(rng: np.random.Generator, progress: float) -> dict[str, float]:
+        # Small crops are cheap, but the net must end on views as wide as those it will get.
+        size_wh = stage.final_crop_wh if progress >= 1 - FINAL_SHARE else stage.crop_wh
+        batch = [sampler.draw(size_wh, rng) for _ in range(stage.batch)]
         scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
         return descend((optimizer, scene_losses(scores, log2_scale, batch)))
 
     def sheet() -> Bytes:
         rng = np.random.default_rng(0)
-        batch = [sampler.draw(rng) for _ in range(12)]
+        batch = [sampler.draw(stage.crop_wh, rng) for _ in range(12)]
         guesses = (
             net.eval()(to_batch([one.rgb for one in batch], device))[0].argmax(1).cpu().numpy()
         )

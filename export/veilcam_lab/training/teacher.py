@@ -16,7 +16,7 @@ from veilcam.scene.classes import GROUND, KEEPABLE, PEOPLE, TRAFFIC, Kind, fit_a
 from veilcam_lab.data.augment import relight
 from veilcam_lab.data.examples import rendered_example, taught_path
 from veilcam_lab.data.labels import NO_TRAFFIC, UNKNOWN
-from veilcam_lab.data.sets import resize_pair, split_photos
+from veilcam_lab.data.sets import Photo, resize_pair, split_photos
 from veilcam_lab.networks.blocks import to_batch
 from veilcam_lab.networks.teacher import CELLS_PER_PATCH, PATCH_PX, PatchFeatures, TeacherHead
 from veilcam_lab.sheets import contact_sheet, overlay
@@ -32,14 +32,28 @@ def features_path(run: Run, key: str) -> Path:
     return run.folder / "features" / f"{key}.npz"
 
 
-def cache_features(run: Run, backbone: PatchFeatures, key: str, rgb: Bytes, kinds: Bytes) -> None:
-    """The backbone is frozen and slow, so each picture goes through it once."""
+def _encode(run: Run, backbone: PatchFeatures, rgb: Bytes, kinds: Bytes) -> Cached:
     size_wh = fit_area((rgb.shape[1], rgb.shape[0]), run.recipe.teacher.area_px, PATCH_PX)
     features = backbone(to_batch([resize_pair(rgb, kinds, size_wh)[0]], run.device))[0]
     rows, columns = features.shape[1:]
     guide, kinds = resize_pair(rgb, kinds, (columns * CELLS_PER_PATCH, rows * CELLS_PER_PATCH))
+    return {
+        "features": features.permute(1, 2, 0).half().cpu().numpy(),
+        "guide": guide,
+        "kinds": kinds,
+    }
+
+
+def cache_features(run: Run, backbone: PatchFeatures, key: str, rgb: Bytes, kinds: Bytes) -> None:
+    """The backbone is frozen and slow, so each picture goes through it once."""
     with atomic_path(features_path(run, key)) as partial, partial.open("wb") as file:
-        np.savez(file, features=features.permute(1, 2, 0).half().cpu(), guide=guide, kinds=kinds)
+        np.savez(file, **_encode(run, backbone, rgb, kinds))  # type: ignore[arg-type]
+
+
+def cache_photos(run: Run, backbone: PatchFeatures, photos: list[Photo]) -> None:
+    for photo in track(photos, "features"):
+        if not features_path(run, photo.key).exists():
+            cache_features(run, backbone, photo.key, *photo.read())
 
 
 def _read(run: Run, key: str) -> Cached:
@@ -94,6 +108,13 @@ def label(head: TeacherHead, cached: Cached, confidence: float, device: torch.de
     return kinds
 
 
+@torch.no_grad()
+def segment(run: Run, backbone: PatchFeatures, head: TeacherHead, rgb: Bytes) -> Bytes:
+    """The best guess everywhere, with no help from labels or position."""
+    scores = _scores(head.eval(), [_encode(run, backbone, rgb, rgb[..., 0])], run.device)
+    return functional.interpolate(scores, None, 2, "bilinear")[0].argmax(0).byte().cpu().numpy()
+
+
 def fit_teacher(run: Run, groups: list[list[str]], shown: list[str]) -> TeacherHead:
     stage, device = run.recipe.teacher, run.device
     sets = [[_read(run, key) for key in keys] for keys in groups]
@@ -114,7 +135,7 @@ def fit_teacher(run: Run, groups: list[list[str]], shown: list[str]) -> TeacherH
         shift = np.subtract(*rng.choice(looks, 2)) * rng.uniform(0, 1)
         return crop | {"features": crop["features"].astype(np.float32) + shift}
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
         batch = [draw(rng) for _ in range(stage.batch)]
         possible = to_batch([one["possible"] for one in batch], device)
         odds = (_scores(head.train(), batch, device).softmax(1) * possible).sum(1)
@@ -140,9 +161,7 @@ def train_teacher(run: Run) -> None:
     if len(pupils) == len(photos) and not stage.rendered:
         raise VeilcamError("teacher.rendered: no photo has labels to learn from; set it to 200")
     backbone = PatchFeatures(stage.backbone).to(run.device)
-    for photo in track(photos, "features"):
-        if not features_path(run, photo.key).exists():
-            cache_features(run, backbone, photo.key, *photo.read())
+    cache_photos(run, backbone, photos)
     rendered = [f".rendered/{number}" for number in range(stage.rendered)]
     for number, key in enumerate(track(rendered, "rendered streets", transient=True)):
         if not features_path(run, key).exists():

@@ -1,0 +1,1 @@
+"""Measures what a model and config leak and keep, against an observer who knows both."""

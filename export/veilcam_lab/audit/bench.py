@@ -1,0 +1,67 @@
+"""What every measure works with: the data, the real sanitizer and encoder, and a cache."""
+
+import hashlib
+import io
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from veilcam.arrays import Bytes, Flags, Floats
+from veilcam.atomic import atomic_path
+from veilcam.encoding.stills import encode_jpeg
+from veilcam.sanitizer import Sanitizer
+from veilcam_lab.audit.material import Material
+
+SHEET_PAIRS = 6
+
+
+@dataclass(frozen=True)
+class Released:
+    """What an operator gets for one frame."""
+
+    rgb: Bytes
+    kept: Flags
+
+
+@dataclass
+class Bench:
+    material: Material
+    sanitizer: Sanitizer
+    cache: Path
+    shown: list[tuple[Bytes, Bytes]] = field(default_factory=list)
+
+    def release_all(self, frames: Sequence[Bytes]) -> Iterator[Released]:
+        """As one camera would. The scenery's seed follows the first frame, so runs repeat."""
+        camera = self.sanitizer.fork(seed=zlib.crc32(frames[0].tobytes()))
+        for rgb in frames:
+            frame = camera.process(rgb)
+            jpeg = Image.open(io.BytesIO(encode_jpeg(frame)))
+            yield Released(np.asarray(jpeg.convert("RGB")), frame.mask > 0)
+
+    def release(self, rgb: Bytes) -> Released:
+        return next(self.release_all([rgb]))
+
+    def kept(self, rgb: Bytes) -> Flags:
+        """The released mask alone, which needs no painting."""
+        plan = self.sanitizer.plan(rgb)
+        return plan.cells.expand_mask(plan.mask) > 0
+
+    def show(self, before: Bytes, after: Bytes) -> None:
+        """Offers a pair for the current measure's sheet."""
+        if len(self.shown) < SHEET_PAIRS:
+            self.shown.append((before, after))
+
+    def cached(self, observer: str, compute: Callable[..., Floats], *inputs: Bytes) -> Floats:
+        """An observer's result, stored by its name and its input's content."""
+        digest = hashlib.sha256()
+        for one in inputs:
+            digest.update(f"{one.shape}".encode() + one.tobytes())
+        path = self.cache / observer / f"{digest.hexdigest()[:32]}.npy"
+        if not path.exists():
+            with atomic_path(path) as partial, partial.open("wb") as file:
+                np.save(file, compute(*inputs))
+        return np.asarray(np.load(path))

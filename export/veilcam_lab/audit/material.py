@@ -1,0 +1,133 @@
+"""The data that an audit runs on: the research sets' test or dev split, or one's own footage."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from veilcam.arrays import Bytes
+from veilcam.errors import SetupError
+from veilcam.sources.images import is_image, list_files, list_images, read_image
+from veilcam.sources.video import VIDEO_SUFFIXES, Upright, decode, open_video, video_tracks
+from veilcam_lab.data.labels import LabelFormat
+from veilcam_lab.data.sets import POSITIONS_FILE, Photo, split_photos
+from veilcam_lab.recipe import DataSet
+
+CLIP_FRAMES = 100
+T = TypeVar("T")
+
+# For each set: its images and labels, with {} for the split; its format; the share that
+# recipes/shipped.yaml holds out of `train`.
+LAYOUT: dict[str, tuple[str, str | None, LabelFormat, float]] = {
+    "camvid": ("camvid/{}", "camvid/{}annot", "camvid", 0),
+    "kitti": (
+        "kitti-semantics/{}/image_2",
+        "kitti-semantics/{}/semantic_rgb",
+        "cityscapes-colour",
+        0.15,
+    ),
+    "london": ("london/{}", None, "veilcam", 0.25),
+    "bdd": ("bdd/{}/images", "bdd/{}/labels", "yolo", 0.2),
+    "plates": ("plates/{}", "plates/{}", "plate", 0.2),
+}
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most `most`, evenly spaced, for the slow observers."""
+    picks = np.linspace(0, len(items), min(most, len(items)), endpoint=False)
+    return [items[int(pick)] for pick in picks]
+
+
+def read_clip(path: Path) -> list[Bytes]:
+    """The first frames of a video, or of a folder of consecutive images."""
+    if path.is_dir():
+        return [read_image(image) for image in list_images(path)[:CLIP_FRAMES]]
+    with open_video(path) as container:
+        frames = decode(container, video_tracks(container)[0])
+        return list(map(Upright(), itertools.islice(frames, CLIP_FRAMES)))
+
+
+@dataclass
+class Material:
+    measured: dict[str, list[Photo]] = field(default_factory=dict)
+    practice: dict[str, list[Photo]] = field(default_factory=dict)  # the observer may train on it
+    clips: list[Path] = field(default_factory=list)
+    faces: Path | None = None
+    depth: Path | None = None
+
+    def with_labels(self, *formats: LabelFormat) -> dict[str, list[Photo]]:
+        sets = self.measured.items()
+        return {name: p for name, p in sets if p[0].label_path and p[0].source.format in formats}
+
+    def streets(self, most: int) -> list[Photo]:
+        """Ordinary dashcam pictures, to put captions and faces into."""
+        sets = [self.measured[name] for name in ("bdd", "camvid", "own") if name in self.measured]
+        return spread(sets[0], most) if sets else []
+
+
+def _split(
+    root: Path, name: str, part: str, hold_out: float = 0
+) -> tuple[list[Photo], list[Photo]]:
+    images, labels, label_format, _ = LAYOUT[name]
+    if not (folder := root / images.format(part)).is_dir():
+        return [], []
+    label_folder = root / labels.format(part) if labels else None
+    return split_photos(
+        DataSet(
+            name=name, images=folder, labels=label_folder, format=label_format, hold_out=hold_out
+        )
+    )
+
+
+def _by_name(photos: list[Photo]) -> list[Photo]:
+    return sorted(photos, key=lambda photo: photo.path)
+
+
+def _videos(folder: Path) -> list[Path]:
+    return [path for path in list_files(folder) if path.suffix.lower() in VIDEO_SUFFIXES]
+
+
+def _own_footage(root: Path) -> Material:
+    material = Material(clips=spread(_videos(root), 4))
+    if any(map(is_image, list_files(root))):
+        labels = root / "labels" if (root / "labels").is_dir() else None
+        images = root / "images" if labels else root
+        source = DataSet(name="own", images=images, labels=labels, hold_out=0)
+        material.measured["own"] = _by_name(split_photos(source)[0])
+    elif not material.clips:
+        raise SetupError(f"{root}: no images or videos in this folder")
+    return material
+
+
+def find_material(root: Path, split: str) -> Material:
+    if not root.is_dir():
+        raise SetupError(f"{root}: no such folder")
+    material = Material()
+    for name, (*_, hold_out) in LAYOUT.items():
+        if split == "test":
+            practice, measured = _split(root, name, "train")[0], _split(root, name, "test")[0]
+        else:
+            practice, measured = _split(root, name, "train", hold_out)
+            measured = measured or _split(root, name, "val")[0]
+        if measured:
+            material.measured[name], material.practice[name] = (
+                _by_name(measured),
+                _by_name(practice),
+            )
+    if not material.measured:
+        return _own_footage(root)
+    if split == "dev":  # faces, depth and clips are for measuring only
+        material.clips = [root / "camvid/val"] if "camvid" in material.measured else []
+        return material
+    material.clips = _videos(root / "clips") if (root / "clips").is_dir() else []
+    material.faces, material.depth = (
+        root / name if (root / name).is_dir() else None for name in ("faces", "kitti-depth")
+    )
+    return material
+
+
+def has_positions(photos: list[Photo]) -> bool:
+    return (photos[0].source.images / POSITIONS_FILE).exists()

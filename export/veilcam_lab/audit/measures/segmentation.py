@@ -1,0 +1,81 @@
+"""The papers' FCN scores, by a segmenter that is not the scene net and saw only raw photos."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from rich.progress import track
+
+from veilcam.arrays import Bytes, Floats
+from veilcam.scene.classes import Kind
+from veilcam_lab.audit.bench import Bench
+from veilcam_lab.audit.findings import Figure, Finding, NotMeasured
+from veilcam_lab.audit.material import spread
+from veilcam_lab.data.labels import DENSE_FORMATS
+from veilcam_lab.networks.teacher import PatchFeatures
+from veilcam_lab.recipe import Recipe, TeacherStage
+from veilcam_lab.training import teacher
+from veilcam_lab.training.loop import Run
+
+PRACTICE_PHOTOS, MOST_PHOTOS, STEPS = 180, 120, 800
+SCORED = {
+    "road": Kind.ROAD,
+    "pavement": Kind.PAVEMENT,
+    "vehicles": Kind.VEHICLE,
+    "people": Kind.PERSON,
+}
+
+
+def _confusion(truth: Bytes, guess: Bytes) -> Floats:
+    guess = cv2.resize(guess, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    truth, guess = (np.where(kinds == Kind.RIDER, Kind.PERSON, kinds) for kinds in (truth, guess))
+    known = truth < len(Kind)
+    pairs = truth[known].astype(int) * len(Kind) + guess[known]
+    return np.bincount(pairs, minlength=len(Kind) ** 2).reshape(len(Kind), -1)
+
+
+def measure(bench: Bench) -> Iterator[Finding]:
+    sets = bench.material.with_labels(*DENSE_FORMATS)
+    if not (name := next((name for name in sets if bench.material.practice.get(name)), None)):
+        raise NotMeasured("no labelled photos with a training part")
+    practice = spread(bench.material.practice[name], PRACTICE_PHOTOS)
+    recipe = Recipe(data=[practice[0].source], teacher=TeacherStage(steps=STEPS))
+    run = Run(recipe, bench.cache / f"segmenter-{name}")
+    backbone = PatchFeatures(recipe.teacher.backbone).to(run.device)
+    teacher.cache_photos(run, backbone, practice)
+    keys = [photo.key for photo in practice]
+    head = teacher.fit_teacher(run, [keys], keys[:6])
+
+    def segment(rgb: Bytes) -> Bytes:
+        return teacher.segment(run, backbone, head, rgb)
+
+    raw, out = np.zeros((2, len(Kind), len(Kind)))
+    for photo in track(photos := spread(sets[name], MOST_PHOTOS), "segmenting", transient=True):
+        rgb, truth = photo.read()
+        raw += _confusion(truth, bench.cached(run.folder.name, segment, rgb))
+        out += _confusion(truth, bench.cached(run.folder.name, segment, bench.release(rgb).rgb))
+
+    kinds = list(SCORED.values())
+    accuracies = [np.diag(table) / table.sum(1).clip(1) for table in (out, raw)]
+    overlaps = [np.diag(t) / (t.sum(0) + t.sum(1) - np.diag(t)).clip(1) for t in (out, raw)]
+
+    def finding(
+        title: str, scores: list[Floats], which: list[Kind], share: float | None = None
+    ) -> Finding:
+        released, control = (float(one[which].mean()) for one in scores)
+        return Finding(
+            f"{name}: {title}",
+            Figure(released, len(photos)),
+            control,
+            None,
+            share and share * control,
+        )
+
+    limit = 0.92 if Kind.ROAD in bench.sanitizer.policy.kept_kinds else None
+    yield finding(
+        "mean accuracy over road, pavement, vehicles and people", accuracies, kinds, limit
+    )
+    yield finding("mean IoU over the same", overlaps, kinds)
+    yield from (
+        finding(f"accuracy on {title}", accuracies, [kind]) for title, kind in SCORED.items()
+    )

@@ -1,0 +1,1 @@
+"""The models and methods that the observer brings."""

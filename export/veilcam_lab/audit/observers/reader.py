@@ -1,0 +1,78 @@
+"""Reading text: directly, and after undoing as much of the blur as a filter can."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from veilcam.arrays import Bytes, Floats
+
+LINE_PX = 48
+BLUR_SHARES = (0.05, 0.09, 0.15, 0.25)  # guesses at the blur's sigma, in text heights
+NOISE_LEVELS = (1e-3, 1e-2)
+LOOK_ALIKES = str.maketrans("OQI", "001")
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR  # slow to import
+
+    threads = {"EngineConfig.onnxruntime.intra_op_num_threads": 1}
+    return RapidOCR(params={"Global.log_level": "error", **threads})
+
+
+def plain(text: str) -> str:
+    """Gives the observer the benefit of spaces, dashes and look-alike characters."""
+    return re.sub("[^A-Z0-9]", "", text.upper()).translate(LOOK_ALIKES)
+
+
+def cut(picture: Bytes, box: Box, margin: float) -> Bytes:
+    """The box with `margin` of its height around it, in gray, at the reader's line height."""
+    left, top, width, height = box
+    zoom, pad = LINE_PX / height, margin * height
+    gray = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    if zoom < 0.7:
+        gray = cv2.GaussianBlur(gray, (0, 0), 0.35 / zoom)
+    move = np.array([[zoom, 0, (pad - left) * zoom], [0, zoom, (pad - top) * zoom]])
+    size_wh = round((width + 2 * pad) * zoom), round((height + 2 * pad) * zoom)
+    return cv2.warpAffine(gray, move, size_wh, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+
+
+def read_line(gray: Bytes | Floats) -> str:
+    stretched = np.interp(gray, np.percentile(gray, (1, 99)), (0, 255)).astype(np.uint8)
+    picture = cv2.cvtColor(stretched, cv2.COLOR_GRAY2BGR)
+    return plain("".join(_engine()(picture, use_det=False, use_cls=False, use_rec=True).txts or ()))
+
+
+def find_text(rgb: Bytes) -> list[tuple[str, Box]]:
+    found = _engine()(
+        cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), use_det=True, use_cls=False, use_rec=True
+    )
+    pairs = zip(found.txts, found.boxes, strict=True) if getattr(found, "txts", None) else []
+    return [(text, cv2.boundingRect(corners.astype(np.int32))) for text, corners in pairs]  # type: ignore[misc]
+
+
+def _wiener(gray: Bytes | Floats, sigma_px: float, noise: float) -> Floats:
+    mirrored = np.pad(gray.astype(np.float32), [(0, side) for side in gray.shape], "symmetric")
+    down, across = np.fft.fftfreq(len(mirrored))[:, None], np.fft.rfftfreq(mirrored.shape[1])
+    blur = np.exp(-2 * (np.pi * sigma_px) ** 2 * (down**2 + across**2))
+    sharp = np.fft.irfft2(np.fft.rfft2(mirrored) * blur / (blur**2 + noise), mirrored.shape)
+    return sharp[: gray.shape[0], : gray.shape[1]]
+
+
+def read_directly(surround: Bytes | Floats) -> str:
+    """`surround` is cut with a margin of 1."""
+    trim = round(LINE_PX * 0.92)
+    return read_line(surround[trim:-trim, trim:-trim])
+
+
+def read_deconvolved(surround: Bytes | Floats) -> Iterator[str]:
+    """One reading for each guess at the blur. The observer is credited with the best."""
+    for share in BLUR_SHARES:
+        for noise in NOISE_LEVELS:
+            yield read_directly(_wiener(surround, share * LINE_PX, noise))

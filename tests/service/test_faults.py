@@ -1,0 +1,156 @@
+"""Whatever breaks: no frame, a reason in /health, and recovery when the cause ends."""
+
+import signal
+import subprocess
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+from support import models
+from support.media import picture, street
+from support.rtsp import PASSWORD
+from support.tools import eventually, need
+
+
+def assert_no_frame(service, camera="main"):
+    paths = ["/health", *(f"/cameras/{camera}/{end}" for end in ("frame", "mask", "stream"))]
+    assert [service.http.get(path).status_code for path in paths] == [503] * 4
+
+
+def put_image(folder, rgb):
+    Image.fromarray(rgb).save(folder / ".new.png")
+    (folder / ".new.png").replace(folder / "a.png")
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_hung_capture_process_is_restarted(serve, clip, blow):
+    service = serve("--source", str(clip)).ready()
+    old, sequence = service.capture, service.health()["cameras"]["main"]["sequence"]
+    old.send_signal(blow)
+    service.complains("the capture process")
+    assert service.ready().capture.pid != old.pid
+    assert not old.is_running()
+    assert int(service.http.get("/frame").headers["X-Frame-Sequence"]) > sequence
+
+
+def test_the_capture_process_does_not_outlive_a_killed_service(serve, clip):
+    service = serve("--source", str(clip)).ready()
+    capture = service.capture
+    service.process.kill()
+    eventually(lambda: not capture.is_running() or capture.status() == "zombie")
+
+
+def test_a_corrupt_model(serve, clip, tmp_path):
+    folder = models.copy_models(tmp_path / "models")
+    (folder / "scene.onnx").write_bytes(b"rust")
+    service = serve("--source", str(clip), runtime={"models": str(folder)})
+    service.complains("scene.onnx is altered or damaged")
+    assert_no_frame(service)
+    models.copy_models(folder)
+    service.ready()
+
+
+def test_nan_from_a_model(serve, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    put_image(folder, street())
+    runtime = {"models": str(models.nan_on_white(tmp_path / "models"))}
+    service = serve("--source", str(folder), runtime=runtime).ready()
+    put_image(folder, np.full((240, 320, 3), 255, np.uint8))
+    service.complains("the scene model gave NaN")
+    assert_no_frame(service)
+    put_image(folder, street())
+    service.ready()
+
+
+def test_a_missing_provider_stops_the_service(serve):
+    if "TensorrtExecutionProvider" in onnxruntime.get_available_providers():
+        pytest.skip("this machine has TensorRT")
+    service = serve(runtime={"provider": "tensorrt"})
+    assert service.process.wait(40) == 2
+    assert "'tensorrt' is not available" in service.log
+
+
+def test_an_rtsp_camera_that_is_absent_silent_stopped_and_resized(serve, rtsp, clip):
+    cameras = {"ip": {"source": rtsp.url("a")}, "other": {"source": str(clip), "fps": 3}}
+    service = serve(cameras=cameras)
+    service.complains("404")
+    rtsp.feed("a", "320x240")
+    service.ready()
+
+    rtsp.process.send_signal(signal.SIGSTOP)
+    service.complains("ip: the camera has stopped")
+    assert_no_frame(service, "ip")
+    rtsp.stop()
+    service.complains("Connection refused")
+    assert service.http.get("/cameras/other/frame").status_code == 200
+    said = service.http.get("/health").text + service.http.get("/info").text
+
+    rtsp.start()
+    rtsp.feed("a", "480x270")
+    eventually(lambda: service.http.get("/frame").is_success)
+    assert picture(service.http.get("/frame").content).shape == (270, 480)
+    assert PASSWORD not in said + service.log
+
+
+def test_publishing_to_an_rtsp_server_that_restarts(serve, rtsp, clip):
+    service = serve(cameras={"main": {"source": str(clip), "publish": rtsp.url("out")}}).ready()
+    arguments = (
+        f"-v fatal -rtsp_transport tcp -i {rtsp.url('out')} -frames:v 3 -f rawvideo -pix_fmt gray -"
+    )
+
+    def plays():
+        result = subprocess.run(
+            [need("ffmpeg"), *arguments.split()], capture_output=True, timeout=30
+        )
+        return len(result.stdout) == 3 * 320 * 240
+
+    eventually(plays)
+    rtsp.stop()
+    service.complains("cannot publish")
+    assert service.http.get("/health").json()["status"] == "degraded"
+    rtsp.start()
+    eventually(plays)
+    assert PASSWORD not in service.ready().log
+
+
+def test_an_http_mjpeg_camera(serve, clip):
+    camera = serve("--source", str(clip)).ready()
+    service = serve("--source", f"{camera.url}/stream").ready()
+    assert picture(service.http.get("/frame").content).shape == (240, 320)
+    camera.stop()
+    service.complains("Connection refused")
+
+
+def test_gstreamer_pipelines(serve):
+    need("gst-launch-1.0")
+    caps = "video/x-raw,width=320,height=240,framerate=5/1"
+    pipelines = {
+        "moving": f"videotestsrc is-live=true pattern=ball ! {caps} ! appsink drop=true",
+        "frozen": f"videotestsrc is-live=true pattern=red ! {caps}",
+        "wrong": "nosuchsrc ! videoconvert",
+        "leaky": "videotestsrc ! tee name=t ! queue ! filesink location=raw t. ! queue",
+    }
+    service = serve(cameras={name: {"source": source} for name, source in pipelines.items()})
+    for words in ("frozen: the camera is frozen", 'no element "nosuchsrc"', "no sink or tee"):
+        service.complains(words)
+    assert_no_frame(service, "frozen")
+    assert picture(service.http.get("/frame").content).shape == (240, 320)
+
+    children = service.capture.children()
+    hung = next(child for child in children if "pattern=ball" in child.cmdline())
+    hung.suspend()
+    service.complains("moving: the camera has stopped")
+    eventually(lambda: service.http.get("/frame").is_success)
+    assert not hung.is_running()
+
+
+def test_a_covered_camera_does_not_look_well(serve, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    put_image(folder, np.random.default_rng(0).integers(2, 8, (240, 320, 3), np.uint8))
+    service = serve("--source", str(folder))
+    service.complains("covered or misaimed")
+    assert service.health()["status"] == "degraded"
+    put_image(folder, street())
+    assert service.ready().health()["cameras"]["main"]["kept_share"] > 0.3

@@ -1,0 +1,56 @@
+import io
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image
+
+from veilcam.street.drive import Drive
+
+TICK = Fraction(1, 90_000)
+
+
+def street(size_wh=(320, 240), z_m=0.0, seed=5):
+    return Drive(seed, size_wh, z_m, gap_m=4).render()
+
+
+def picture(content):
+    return np.asarray(Image.open(io.BytesIO(content) if isinstance(content, bytes) else content))
+
+
+def gap(a, b):
+    return np.abs(a.astype(float) - b).mean()
+
+
+def add_track(output, frames, codec="libx264", pix_fmt="yuv420p", rate=25, times=None, **settings):
+    """Adds the stream at once, and encodes when the result is iterated."""
+    options = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+    tick = 1 / Fraction(rate) if output.format.name == "avi" else TICK
+    stream = output.add_stream(codec, rate, options, time_base=tick)
+    stream.height, stream.width = frames[0].shape[:2]
+    stream.pix_fmt = pix_fmt
+    for name, value in settings.items():
+        setattr(stream.codec_context, name, value)
+
+    def packets():
+        for number, rgb in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+            frame.pts = round((times[number] if times else number / Fraction(rate)) / tick)
+            frame.time_base = tick
+            yield from stream.encode(frame)
+        yield from stream.encode()
+
+    return packets()
+
+
+def write_video(path, frames, options=None, **settings):
+    with av.open(str(path), "w", options=options) as output:
+        output.mux(list(add_track(output, frames, **settings)))
+    return path
+
+
+def read_video(path):
+    """Gray frames, and their times."""
+    with av.open(path if isinstance(path, io.BytesIO) else str(path)) as container:
+        frames = list(container.decode(video=0))
+    return [f.to_ndarray(format="rgb24")[..., 1] for f in frames], [f.time for f in frames]

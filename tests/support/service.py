@@ -1,0 +1,69 @@
+import os
+import subprocess
+import sys
+
+import httpx
+import psutil
+import yaml
+
+from support.tools import eventually, free_port
+
+TOKEN = "correct-horse-battery"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+class Service:
+    """A real `veilcam serve` on a spare loopback port."""
+
+    def __init__(self, folder, *arguments, token=None, api=None, trust=True, **sections):
+        folder.mkdir(parents=True)
+        self.port, self.config, self._log = free_port(), folder / "config.yaml", folder / "log"
+        sections["api"] = {"port": self.port, **(api or {})}
+        self.config.write_text(yaml.safe_dump(sections, sort_keys=False))
+        scheme = "https" if "tls_key" in sections["api"] else "http"
+        self.url = f"{scheme}://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=15, verify=trust)
+        self._arguments = arguments
+        self._environment = os.environ | ({"VEILCAM_TOKEN": token} if token else {})
+        self.start()
+
+    def start(self):
+        command = [sys.executable, "-m", "veilcam", "serve", "--config", self.config]
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                [*command, *self._arguments], stdout=log, stderr=log, env=self._environment
+            )
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(20)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def capture(self):
+        (child,) = psutil.Process(self.process.pid).children()
+        return child
+
+    def health(self):
+        assert self.process.poll() is None, self.log
+        try:
+            return self.http.get("/health", headers=BEARER).json()
+        except httpx.TransportError:
+            return {"status": "unreachable", "reasons": []}
+
+    def ready(self):
+        eventually(lambda: self.health()["status"] == "ok")
+        return self
+
+    def complains(self, words):
+        eventually(lambda: words in " ".join(self.health()["reasons"]))
+
+    def segments(self, at_least=0):
+        def listed():
+            found = self.http.get("/recordings", headers=BEARER).json().get("segments", [])
+            return [found] if len(found) >= at_least else None
+
+        return eventually(listed)[0]

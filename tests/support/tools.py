@@ -1,0 +1,44 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+
+def unavailable(reason):
+    """Skips on a developer's machine, but never in CI, which installs everything."""
+    (pytest.fail if os.environ.get("VEILCAM_ALL_TOOLS") else pytest.skip)(reason)
+
+
+def need(program):
+    return shutil.which(program) or unavailable(f"{program} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(probe, seconds=40):
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def veilcam(*arguments, module="veilcam", **environment):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | environment, timeout=600
+    )
+
+
+def one_line(result):
+    """The message of a command that must have failed cleanly."""
+    assert result.returncode > 0, result.stdout
+    (line,) = result.stderr.splitlines()
+    return line
