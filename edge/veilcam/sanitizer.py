@@ -18,7 +18,7 @@ from veilcam.config.runtime import Runtime
 from veilcam.errors import VeilcamError
 from veilcam.limits import check_size
 from veilcam.models.manifest import read_manifest
-from veilcam.models.session import Session
+from veilcam.models.session import Session, is_cpu_only
 from veilcam.optics.cells import Cells
 from veilcam.optics.defocus import choose_layers, defocus
 from veilcam.scene.net import observe
@@ -85,7 +85,11 @@ class Sanitizer:
         self.policy, self._runtime = policy or Policy(), runtime or Runtime()
         folder = self._runtime.models
         self.manifest = read_manifest(folder)
-        self._scene = Session("scene", self.manifest.scene.read(folder), self._runtime)
+        # Both are read, so that damage to either shows on any machine.
+        whole, small = (one.read(folder) for one in (self.manifest.scene, self.manifest.scene_int8))
+        self._scene = Session(
+            "scene", small if is_cpu_only(self._runtime) else whole, self._runtime
+        )
         self._generator = Session("generator", self.manifest.generator.read(folder), self._runtime)
         self.provider = self._scene.provider
         trial = copy.copy(self)

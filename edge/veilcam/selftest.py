@@ -17,19 +17,21 @@ if TYPE_CHECKING:
 SCENE = Drive(seed=1, size_wh=(768, 432), z_m=3, gap_m=2.8)
 MOST_FACADE_KEPT = 0.05
 LEAST_VEHICLE_KEPT = 0.5
-MOST_PLATE_DETAIL = 0.1
+MOST_PLATE_DETAIL = 0.05
 
 
-def _strokes(gray: Bytes) -> float:
-    """How strongly the picture changes along its rows, as lettering does."""
-    return float(np.abs(np.diff(gray.astype(np.float32), axis=1)).mean())
+def surviving_detail(rgb: Bytes, released: Bytes) -> float:
+    """How much of the raw picture's strokes is left in the released one: 1 is all, 0 none."""
+    gray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    before, after = (np.diff(one.astype(np.float32), axis=1) for one in (gray, released))
+    return float((before * after).sum() / (before * before).sum())
 
 
 def self_test(process: Callable[[Bytes], "SanitizedFrame"]) -> None:
     rgb, (kinds, _), (plate, _) = SCENE.render(), SCENE.truth(), SCENE.plate()
     frame = process(rgb)
     kept = frame.mask > 0
-    detail = _strokes(frame.pixels[plate]) / _strokes(cv2.cvtColor(rgb[plate], cv2.COLOR_RGB2GRAY))
+    detail = surviving_detail(rgb[plate], frame.pixels[plate])
     if (share := kept[kinds == Kind.BUILDING].mean()) > MOST_FACADE_KEPT:
         fault = f"it keeps {share:.0%} of the facades"
     elif (share := kept[kinds == Kind.VEHICLE].mean()) < LEAST_VEHICLE_KEPT:

@@ -14,7 +14,7 @@ from veilcam.errors import SetupError, naming
 from veilcam.sanitizer import Sanitizer
 from veilcam.sources.images import IMAGE_FORMATS, is_image, list_images, read_image
 from veilcam.sources.video import Upright, decode, open_video, video_tracks
-from veilcam_lab.audit.material import spread
+from veilcam_lab.data.sets import spread
 from veilcam_lab.sheets import contact_sheet
 
 WARNING = "HOLDS RAW PIXELS - do not release"

@@ -72,8 +72,9 @@ def test_only_video_gets_through_and_each_track_has_its_file(sanitize, tmp_path)
         output.mux([*front, *rear])
     (tmp_path / "gps.srt").write_text(f"1\n00:00:00,000 --> 00:00:00,300\n{SECRET}\n")
     arguments = (
-        f"-v error -i {two} -f lavfi -i sine=d=0.4 -i gps.srt -f lavfi -i color=d=0.04 -map 1 -map 0 -map 2 "
-        f"-map 3 -c:v copy -c:v:2 mjpeg -disposition:v:2 attached_pic -c:s mov_text -metadata title={SECRET} in.mp4"
+        f"-v error -i {two} -f lavfi -i sine=d=0.4 -i gps.srt -f lavfi -i color=d=0.04 "
+        "-map 1 -map 0 -map 2 -map 3 -c:v copy -c:v:2 mjpeg -disposition:v:2 attached_pic "
+        f"-c:s mov_text -metadata title={SECRET} in.mp4"
     )
     subprocess.run([need("ffmpeg"), *arguments.split()], cwd=tmp_path, check=True)
     batch = sanitize(tmp_path / "in.mp4", tmp_path / "out")

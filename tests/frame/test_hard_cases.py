@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from veilcam.scene.classes import Kind
+from veilcam.selftest import surviving_detail
 from veilcam.street.drive import Drive
 from veilcam.street.shapes import fill
 from veilcam.street.traffic import person
@@ -14,10 +15,6 @@ from veilcam_lab.data.examples import Example
 DRIVE = Drive(9, (960, 540), gap_m=5)
 ROWS, COLUMNS = np.mgrid[-270:270, -480:480].astype(np.float32)
 BULGE = 1 + (ROWS**2 + COLUMNS**2) / 600**2
-
-
-def strokes(gray):
-    return np.abs(np.diff(gray.astype(float), axis=1)).mean()
 
 
 LIGHTS = {
@@ -51,7 +48,7 @@ def test_facades_stay_hidden_and_vehicles_kept(sanitizer, case):
 def test_a_plate_is_blurred_however_close(sanitizer, gap_m):
     drive = Drive(9, (1280, 1280), gap_m=gap_m + 0.5)
     rgb, (plate, _) = drive.render(), drive.plate()
-    assert strokes(sanitizer.fork()(rgb)[plate]) < 0.1 * strokes(rgb[plate][..., 1])
+    assert surviving_detail(rgb[plate], sanitizer.fork()(rgb)[plate]) < 0.03
 
 
 def test_a_face_behind_a_window_is_blurred(sanitizer):

@@ -34,7 +34,8 @@ def random_plan(rng, size_wh):
 def released_bytes(sanitizer, colour, seed, plans, frames):
     camera = sanitizer.fork(seed=seed)
     camera.policy = Policy(colour=colour)
-    camera.plan = lambda _, plans=iter(plans): next(plans)
+    upcoming = iter(plans)
+    camera.plan = lambda _: next(upcoming)
     return [(one.pixels.tobytes(), encode_jpeg(one)) for one in map(camera.process, frames)]
 
 

@@ -1,16 +1,12 @@
 """Recordings through the running service: download, hold, erase, pull, and storage faults."""
 
-import io
 import json
 import random
 import subprocess
 import time
-from datetime import datetime
 
 import pytest
-from pydantic import TypeAdapter
 
-from support.media import read_video
 from support.recordings import START, make_frames, record
 from support.service import BEARER, TOKEN
 from support.tools import eventually, free_port, one_line, unavailable, veilcam
@@ -113,21 +109,9 @@ def test_recordings_outlast_sigkill(serve, clip, tmp_path):
         service.ready()
         time.sleep(rng.uniform(1.2, 3))
         kills.append(time.time())
-        if whole:
-            service.process.kill()
-            service.process.wait()
-            service.start()
-        else:
-            service.capture.kill()
-            service.complains("the capture process")
-    service.ready()
-    times = []
-    for entry in service.segments(len(kills)):
-        body = entry["manifest"]["body"]
-        _, offsets = read_video(io.BytesIO(service.http.get(entry["video_url"]).content))
-        assert len(offsets) == body["frames"]
-        start = TypeAdapter(datetime).validate_python(body["start"]).timestamp()
-        times += [start + offset for offset in offsets]
+        service.crash(whole)
+    service.ready().segments(len(kills))
+    times = service.recorded_times()
     assert all(any(0 < kill - moment < 2 for moment in times) for kill in kills)
     service.stop()
     assert veilcam("verify", tmp_path / "rec").returncode == 0

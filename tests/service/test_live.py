@@ -1,6 +1,5 @@
 import contextlib
 import json
-import socket
 import subprocess
 import time
 from datetime import datetime
@@ -26,15 +25,6 @@ def service(tmp_path_factory, clip):
     )
     yield service.ready()
     service.stop()
-
-
-def stalled_reader(service):
-    reader = socket.socket()
-    reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
-    reader.connect(("127.0.0.1", service.port))
-    reader.sendall(b"GET /stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
-    assert reader.recv(12) == b"HTTP/1.1 200"
-    return reader
 
 
 def test_curl_gets_a_sanitized_frame(service):
@@ -83,7 +73,7 @@ def test_ffmpeg_plays_the_stream(service):
 def test_stalled_readers_hold_nobody_up_and_extra_ones_are_refused(service):
     with contextlib.ExitStack() as readers:
         for _ in range(3):
-            readers.enter_context(stalled_reader(service))
+            readers.enter_context(service.open_stream())
         with service.http.stream("GET", "/stream") as stream:
             assert "more than 4 clients" in service.http.get("/stream").json()["detail"]
             assert service.http.get("/frame").status_code == 200
@@ -122,7 +112,7 @@ def test_a_port_in_use_is_named(service):
 def test_sigterm_ends_everything_despite_open_streams(serve, clip):
     service = serve("--source", str(clip)).ready()
     capture = service.capture
-    with stalled_reader(service), service.http.stream("GET", "/stream"):
+    with service.open_stream(), service.http.stream("GET", "/stream"):
         time.sleep(1.5)
         assert service.stop() == 0
     assert not capture.is_running()

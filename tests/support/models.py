@@ -17,15 +17,17 @@ def copy_models(folder):
 
 def _doctor(folder, output, nodes, **constants):
     """`nodes` compute `output` from its former value, 'honest'."""
-    model = onnx.load(copy_models(folder) / "scene.onnx")
+    model = onnx.load(copy_models(folder) / "scene-int8.onnx")
     for node in model.graph.node:
         node.output[:] = ["honest" if name == output else name for name in node.output]
     for name, value in constants.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(value), name))
     model.graph.node.extend(nodes)
-    onnx.save(model, folder / "scene.onnx")
+    onnx.save(model, folder / "scene-int8.onnx")
     manifest = json.loads((folder / "manifest.json").read_text())
-    manifest["scene"]["sha256"] = hashlib.sha256((folder / "scene.onnx").read_bytes()).hexdigest()
+    manifest["scene_int8"]["sha256"] = hashlib.sha256(
+        (folder / "scene-int8.onnx").read_bytes()
+    ).hexdigest()
     (folder / "manifest.json").write_text(json.dumps(manifest))
     return folder
 

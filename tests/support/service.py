@@ -1,4 +1,6 @@
+import io
 import os
+import socket
 import subprocess
 import sys
 
@@ -6,7 +8,9 @@ import httpx
 import psutil
 import yaml
 
+from support.media import read_video
 from support.tools import eventually, free_port
+from veilcam.recording.documents import Segment
 
 TOKEN = "correct-horse-battery"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -67,3 +71,30 @@ class Service:
             return [found] if len(found) >= at_least else None
 
         return eventually(listed)[0]
+
+    def recorded_times(self):
+        """The capture time of every recorded frame; each segment must play in full."""
+        times = []
+        for entry in self.segments():
+            segment = Segment.model_validate(entry["manifest"]["body"])
+            _, offsets = read_video(io.BytesIO(self.http.get(entry["video_url"]).content))
+            assert len(offsets) == segment.frames
+            times += [segment.start.timestamp() + offset for offset in offsets]
+        return times
+
+    def crash(self, whole):
+        """SIGKILL for the capture process, or for both and then a restart."""
+        self.capture.kill()
+        if whole:
+            self.process.kill()
+            self.process.wait()
+            self.start()
+        else:
+            self.complains("the capture process")
+
+    def open_stream(self):
+        """A bare socket on /stream, which stalls unless someone reads it."""
+        reader = socket.create_connection(("127.0.0.1", self.port))
+        reader.sendall(b"GET /stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert reader.recv(12) == b"HTTP/1.1 200"
+        return reader

@@ -8,7 +8,7 @@ from veilcam.config.loading import Settings
 from veilcam.scene.classes import KEEPABLE, TRAFFIC, Kind
 
 LEAST_APERTURE_MM = 50.0
-LEAST_CONFIDENCE = 0.6
+LEAST_CONFIDENCE = 0.5
 
 Profile = Literal["default", "strict", "buildings"]
 PROFILE_KEEPS: dict[Profile, tuple[Kind, ...]] = {

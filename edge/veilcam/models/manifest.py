@@ -40,12 +40,13 @@ class Manifest(BaseModel):
     version: Literal[1] = 1
     classes: list[str]
     scene: ModelFile
+    scene_int8: ModelFile  # the same network, for CPUs
     generator: ModelFile
     recipe: dict[str, Any]
 
     @property
     def hashes(self) -> dict[str, str]:
-        return {"scene": self.scene.sha256, "generator": self.generator.sha256}
+        return {name: value.sha256 for name, value in self if isinstance(value, ModelFile)}
 
     def policy_hash(self, policy: Policy, hidden_regions: Sequence[Region] = ()) -> str:
         """Names everything that decides what is released."""

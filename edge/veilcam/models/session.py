@@ -36,6 +36,10 @@ def _providers(runtime: Runtime) -> list[tuple[str, dict[str, Any]]]:
     return [(PROVIDERS[name], tensorrt if name == "tensorrt" else {}) for name in names]
 
 
+def is_cpu_only(runtime: Runtime) -> bool:
+    return len(_providers(runtime)) == 1
+
+
 class Session:
     """Safe to call from several threads."""
 

@@ -10,11 +10,25 @@ import numpy as np
 from veilcam.arrays import Bytes, Floats
 from veilcam.config.policy import Policy, Region
 from veilcam.optics.cells import Cells
-from veilcam.scene.classes import GROUND, KEEPABLE, PEOPLE, Kind
+from veilcam.scene.classes import GROUND, KEEPABLE, Kind
 from veilcam.scene.net import Scene
 
 SCALE_MARGIN = 1.15  # the net's scale is an estimate, and only too small a one leaks
-PEOPLE_BENEFIT = 2.0  # a person counts for more than a doubt about the wall behind
+# How much each kind's probability counts when kept kinds are weighed against hidden ones. A lost
+# person or a shown facade is costly; a lost strip of pavement or a shown leaf is not.
+STAKES = {
+    Kind.SKY: 0.5,
+    Kind.BUILDING: 1.0,
+    Kind.PLANT: 0.3,
+    Kind.OTHER: 0.5,
+    Kind.ROAD: 0.6,
+    Kind.PAVEMENT: 0.1,
+    Kind.VEHICLE: 0.7,
+    Kind.PERSON: 0.5,
+    Kind.RIDER: 0.5,
+    Kind.SIGN: 0.3,
+    Kind.OBSTACLE: 0.6,
+}
 EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger than a plate's
 # Least blur, as shares of the frame's mean side.
 UNMEASURED_BLUR = 1 / 80  # on kinds whose scale the net is not taught
@@ -36,6 +50,13 @@ def _total(scene: Scene, kinds: Sequence[Kind]) -> Floats:
     return np.asarray(scene.odds[list(kinds)].sum(0))
 
 
+def _sureness(scene: Scene, kinds: Sequence[Kind]) -> Floats:
+    """From 0 to 1: how sure it is that a spot should be kept."""
+    stakes = [[STAKES[kind] * (kind in kinds) for kind in Kind], [STAKES[kind] for kind in Kind]]
+    kept, every = np.tensordot(np.array(stakes, np.float32), scene.odds, 1)
+    return np.asarray(kept / (every + 1e-6)).clip(0, 1)
+
+
 def _blur_px(scene: Scene, px_per_m: Floats, policy: Policy, mean_side_px: float) -> Floats:
     """Focused at infinity, a lens draws its aperture on every object, however far."""
     blur = px_per_m * (policy.aperture_mm / 1000)
@@ -51,8 +72,7 @@ def _blur_px(scene: Scene, px_per_m: Floats, policy: Policy, mean_side_px: float
 
 def make_plan(scene: Scene, cells: Cells, policy: Policy, hidden_regions: Sequence[Region]) -> Plan:
     kinds, mean_side_px = policy.kept_kinds, math.sqrt(math.prod(cells.frame_wh))
-    people = _total(scene, [kind for kind in kinds if kind in PEOPLE]) * (PEOPLE_BENEFIT - 1)
-    sureness = (_total(scene, kinds) + people) / (1 + people)
+    sureness = _sureness(scene, kinds)
     px_per_m = scene.px_per_m * SCALE_MARGIN
     blur_px = _blur_px(scene, px_per_m, policy, mean_side_px)
     close = blur_px > COARSE_MASK_BLUR * mean_side_px / math.sqrt(sureness.size)

@@ -32,7 +32,7 @@ def rate(hits: Sequence[bool] | np.ndarray) -> Figure:
 
 
 def ratio(pairs: Sequence[tuple[float, float]] | np.ndarray) -> Figure:
-    """One sum over another. Frames are resampled for the interval, as pixels are not independent."""
+    """One sum over another. The interval resamples frames, as pixels are not independent."""
     values = np.array(pairs, float).reshape(-1, 2)
     if not values[:, 1].sum():
         raise NotMeasured("there is nothing to count")

@@ -1,23 +1,18 @@
 """The data that an audit runs on: the research sets' test or dev split, or one's own footage."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
 
 from veilcam.arrays import Bytes
 from veilcam.errors import SetupError
 from veilcam.sources.images import is_image, list_files, list_images, read_image
 from veilcam.sources.video import VIDEO_SUFFIXES, Upright, decode, open_video, video_tracks
 from veilcam_lab.data.labels import LabelFormat
-from veilcam_lab.data.sets import POSITIONS_FILE, Photo, split_photos
+from veilcam_lab.data.sets import POSITIONS_FILE, Photo, split_photos, spread
 from veilcam_lab.recipe import DataSet
 
 CLIP_FRAMES = 100
-T = TypeVar("T")
 
 # For each set: its images and labels, with {} for the split; its format; the share that
 # recipes/shipped.yaml holds out of `train`.
@@ -33,12 +28,6 @@ LAYOUT: dict[str, tuple[str, str | None, LabelFormat, float]] = {
     "bdd": ("bdd/{}/images", "bdd/{}/labels", "yolo", 0.2),
     "plates": ("plates/{}", "plates/{}", "plate", 0.2),
 }
-
-
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most `most`, evenly spaced, for the slow observers."""
-    picks = np.linspace(0, len(items), min(most, len(items)), endpoint=False)
-    return [items[int(pick)] for pick in picks]
 
 
 def read_clip(path: Path) -> list[Bytes]:

@@ -36,9 +36,8 @@ def as_text(name: str, measure: Json) -> str:
     for one in measure["findings"]:
         control = "" if one["raw"] is None else f"raw {number(one, one['raw'])}"
         aside = ", ".join(filter(None, (control, limit(one), f"n={one['released']['count']}")))
-        lines.append(
-            f"  {one['verdict']:<9} {one['name']}: {number(one, one['released']['value'])} ({aside})"
-        )
+        value = number(one, one["released"]["value"])
+        lines.append(f"  {one['verdict']:<9} {one['name']}: {value} ({aside})")
     return "\n".join(lines)
 
 

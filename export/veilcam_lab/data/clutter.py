@@ -128,6 +128,40 @@ def add_cutout(example: Example, cutout: Example, rng: np.random.Generator) -> N
     _blend(example, cover, colours, Kind.PERSON, scale)
 
 
+def repaint_vehicles(example: Example, rng: np.random.Generator) -> None:
+    """Other liveries, or the net learns that a bus is something red."""
+    order = rng.integers(3, size=3) if rng.random() < 0.5 else rng.permutation(3)
+    colours = cv2.transform(example.rgb, np.eye(3)[order] * rng.uniform(0.8, 1.6))
+    vehicles = (example.kinds == Kind.VEHICLE).view(np.uint8)
+    example.rgb = cv2.copyTo(colours, vehicles, example.rgb)
+
+
+def add_cargo(example: Example, rng: np.random.Generator) -> None:
+    """Turns a vehicle into a lorry, whose flat box is easily taken for a wall or the sky."""
+    stats = cv2.connectedComponentsWithStats((example.kinds == Kind.VEHICLE).view(np.uint8))[2]
+    fitting = [row for row in stats[1:].tolist() if 14 < row[3] < row[2] < 3 * row[3]]
+    if not fitting:
+        return
+    left, top, width, height, _ = fitting[rng.integers(len(fitting))]
+    right, floor, roof = left + width, top + height * 0.6, top - height * rng.uniform(0.5, 1.4)
+    edge, drop = left + width * rng.uniform(0.2, 0.8), height * rng.uniform(0, 0.4)
+    faces = [
+        [(left, floor), (edge, floor), (edge, roof), (left, roof + drop * (rng.random() < 0.5))],
+        [(edge, floor), (right, floor), (right, roof + drop), (edge, roof)],
+    ]
+    paint = rng.uniform(30, 255, 3) if rng.random() < 0.5 else np.full(3, rng.uniform(150, 255))
+    cover, colours = np.zeros_like(example.kinds), np.zeros_like(example.rgb)
+    for face in (np.array(corners, np.int32) for corners in faces):
+        cv2.fillConvexPoly(cover, face, (255,))
+        cv2.fillConvexPoly(colours, face, (paint * rng.uniform(0.6, 1)).tolist())
+        cv2.polylines(colours, [face], True, (paint * rng.uniform(0.4, 1)).tolist(), 2)
+    word, ink = "".join(rng.choice(CAPTION_LETTERS, 5)), rng.uniform(0, 255, 3).tolist()
+    cv2.putText(colours, word, (left + width // 8, top), 0, width / 130, ink, 1 + width // 50)
+    colours = cv2.addWeighted(colours, 0.85, pattern(rng, cover.shape[::-1], 30), 0.15, 0)
+    below = example.px_per_m[top : top + height, left:right]
+    _blend(example, cover, colours, Kind.VEHICLE, float(np.nan_to_num(below).max()))
+
+
 def add_portrait(example: Example, rng: np.random.Generator) -> None:
     """A drawn head and shoulders, close enough to fill much of the picture."""
     height, width = example.kinds.shape

@@ -10,9 +10,9 @@ from rich.progress import track
 
 from veilcam.arrays import Bytes, Floats
 from veilcam.errors import VeilcamError
-from veilcam.scene.classes import Kind, fit_area
+from veilcam.scene.classes import KEEPABLE, Kind, fit_area
 from veilcam.street.drive import Drive
-from veilcam_lab.data.labels import read_plate
+from veilcam_lab.data.labels import UNKNOWN, read_plate
 from veilcam_lab.data.scale import estimate_scale
 from veilcam_lab.data.sets import Photo, resize_pair, split_photos
 from veilcam_lab.recipe import DataSet
@@ -48,6 +48,9 @@ def load_example(photo: Photo, run_folder: Path) -> Example:
         patches = cv2.connectedComponents((kinds == Kind.VEHICLE).astype(np.uint8))[1]
         if owner := patches[int((y + height / 2) * zoom), int((x + width / 2) * zoom_x)]:
             scale[patches == owner] = plate.px_per_m * zoom
+    if not photo.fully_labelled:  # the teacher's outlines are fat, so edges are left to real labels
+        keepable = np.isin(kinds, KEEPABLE).view(np.uint8)
+        kinds[keepable > cv2.erode(keepable, np.ones((5, 5), np.uint8))] = UNKNOWN
     return Example(rgb, kinds, scale)
 
 

@@ -2,8 +2,10 @@
 
 import csv
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +17,7 @@ from veilcam_lab.data.labels import DENSE_FORMATS, READERS, UNKNOWN
 from veilcam_lab.recipe import DataSet
 
 POSITIONS_FILE = "positions.csv"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,12 @@ def resize_pair(rgb: Bytes, kinds: Bytes, size_wh: tuple[int, int]) -> tuple[Byt
         cv2.resize(rgb, size_wh, interpolation=smooth),
         cv2.resize(kinds, size_wh, interpolation=cv2.INTER_NEAREST_EXACT),
     )
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most `most`, evenly spaced."""
+    picks = np.linspace(0, len(items), min(most, len(items)), endpoint=False)
+    return [items[int(pick)] for pick in picks]
 
 
 def read_positions(folder: Path) -> dict[Path, dict[str, str]]:

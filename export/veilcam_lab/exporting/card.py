@@ -13,6 +13,7 @@ Written by `veilcam-lab export`. `manifest.json` has the hashes, shapes and full
 |---|---|---|---|
 | `scene.onnx` | Says what each pixel is and how many pixels a metre covers there | \
 `{scene[backbone]}` with a feature pyramid | {scene[steps]} steps of {scene[batch]} crops |
+| `scene-int8.onnx` | The same, on CPUs | The same, in int8 | Calibrated on training photos |
 | `generator.onnx` | Paints gray scenery over an invented layout | ADGAN's U-Net, width \
 {generator[width]}, depth {generator[depth]} | \
 {generator[steps]} steps of {generator[batch]} crops |

@@ -15,6 +15,7 @@ from veilcam.models.manifest import CLASS_NAMES, MANIFEST_FILE, Manifest, ModelF
 from veilcam.sanitizer import Sanitizer
 from veilcam_lab.exporting.card import CARD_FILE, model_card
 from veilcam_lab.exporting.graphs import generator_graph, scene_graph
+from veilcam_lab.exporting.quantise import quantised
 from veilcam_lab.training.loop import Run
 
 
@@ -46,9 +47,11 @@ def _recipe_as_run(run: Run) -> dict[str, Any]:
 def export_models(run: Run, out: Path) -> Manifest:
     with tempfile.TemporaryDirectory() as name:
         trial = Path(name)
+        scene = scene_graph(run)
         manifest = Manifest(
             classes=CLASS_NAMES,
-            scene=_save(scene_graph(run), trial / "scene.onnx"),
+            scene=_save(scene, trial / "scene.onnx"),
+            scene_int8=_save(quantised(scene, run), trial / "scene-int8.onnx"),
             generator=_save(generator_graph(run), trial / "generator.onnx"),
             recipe=_recipe_as_run(run),
         )

@@ -30,8 +30,11 @@ class DeviceScene(nn.Module):
         self.net = net
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
+        # TensorRT takes bytes only as an input, so the cast must come first.
         scores, log2_scale = self.net(rgb.float().permute(0, 3, 1, 2))
-        return scores.softmax(1), log2_scale
+        # Spelt out, as onnxruntime's softmax is slow on any axis but the last.
+        odds = (scores - scores.amax(1, keepdim=True)).exp()
+        return odds / odds.sum(1, keepdim=True), log2_scale
 
 
 def to_onnx(
@@ -70,6 +73,7 @@ def to_onnx(
 def scene_graph(run: Run) -> onnx.ModelProto:
     net = SceneNet(run.recipe.scene.backbone, run.recipe.scene.width, pretrained=False)
     net.load_state_dict(run.checkpoint("scene")["net"])
+    net.use_one_mean()
     sizes = [fit_area(shape) for shape in ((16, 9), (3, 4))]
     examples = [torch.from_numpy(Drive(2, size).render())[None] for size in sizes]
     rows, columns = (NET_STRIDE_PX * torch.export.Dim(name) for name in ("rows", "columns"))

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from veilcam.scene.classes import Kind
-from veilcam_lab.networks.blocks import conv_block, normalise
+from veilcam_lab.networks.blocks import IMAGENET_MEAN, conv_block, normalise
 
 USUAL_LOG2_SCALE = 5.0
 
@@ -27,6 +27,7 @@ class SceneNet(nn.Module):
             model.get_submodule("conv_stem"), model.get_submodule("bn1"), first
         )
         self.stem.requires_grad_(False)  # its edge filters suit streets, and it is dear to train
+        self.mean: tuple[float, ...] = IMAGENET_MEAN
         self.stages = nn.ModuleList(stages)
         with torch.no_grad():
             self.eval()
@@ -44,9 +45,17 @@ class SceneNet(nn.Module):
         self.stem.eval()
         return self
 
+    @torch.no_grad()
+    def use_one_mean(self) -> None:
+        """Moves the channels' differences into the stem: in ONNX, three means cost 2 ms."""
+        weights = self.stem.get_parameter("0.weight").sum((2, 3))
+        offsets = normalise(torch.full((1, 3, 1, 1), self.mean[1]), self.mean).flatten()
+        self.stem.get_buffer("1.running_mean").sub_(weights @ offsets)
+        self.mean = self.mean[1:2]
+
     def _pyramid(self, rgb: Tensor) -> list[Tensor]:
         """Features at the strides 4, 8, 16 and 32."""
-        levels = [self.stem(normalise(rgb))]
+        levels = [self.stem(normalise(rgb, self.mean))]
         for stage in self.stages:
             levels.append(stage(levels[-1]))
         return levels

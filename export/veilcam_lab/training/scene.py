@@ -17,7 +17,7 @@ from veilcam_lab.sheets import contact_sheet, overlay
 from veilcam_lab.training.loop import Run, descend, fit
 
 CLASS_WEIGHTS = {
-    Kind.BUILDING: 1.5,
+    Kind.BUILDING: 1.8,
     Kind.VEHICLE: 2.0,
     Kind.PERSON: 3.0,
     Kind.RIDER: 3.0,
@@ -39,7 +39,7 @@ class Sampler:
         self.sets = [load_examples(source, run.folder) for source in run.recipe.data]
         weights = np.array([source.weight for source in run.recipe.data])
         self.shares = weights / weights.sum()
-        self.odds = [_favour_people(examples) for examples in self.sets]
+        self.odds = [_favour_rare(examples) for examples in self.sets]
         self.cutouts = [cut for examples in self.sets for one in examples for cut in _people(one)]
 
     def draw(self, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
@@ -49,6 +49,10 @@ class Sampler:
         else:
             example = reframe(self._street(rng), size_wh, rng)
             portrait_share = 0.015
+            if rng.random() < 0.3:
+                clutter.repaint_vehicles(example, rng)
+            if rng.random() < 0.15:
+                clutter.add_cargo(example, rng)
             for _ in range(rng.choice([0, 0, 1, 2]) if self.cutouts else 0):
                 clutter.add_cutout(example, self.cutouts[rng.integers(len(self.cutouts))], rng)
             if rng.random() < 0.1:
@@ -67,8 +71,11 @@ class Sampler:
         return self.sets[which][rng.choice(len(self.sets[which]), p=self.odds[which])]
 
 
-def _favour_people(examples: list[Example]) -> np.ndarray:
-    odds = np.array([1 + min(np.isin(one.kinds, PEOPLE).mean() * 80, 2) for one in examples])
+def _favour_rare(examples: list[Example]) -> np.ndarray:
+    """Photos with people, or with vehicles tall enough to reach into their upper part."""
+    people = [np.isin(one.kinds, PEOPLE).mean() * 80 for one in examples]
+    tall = [(one.kinds[: len(one.kinds) * 2 // 5] == Kind.VEHICLE).mean() * 60 for one in examples]
+    odds = 1 + np.minimum(people, 1.5) + np.minimum(tall, 2)
     return np.asarray(odds / odds.sum())
 
 

@@ -20,7 +20,7 @@ COLOURS = ("white", "white", "yellow", "lime", "red")
 def burn_caption(
     rgb: Bytes, quarter_turns: int, rng: np.random.Generator
 ) -> tuple[Bytes, dict[str, reader.Box]]:
-    """Writes along the edge that is at the bottom after the turns. Boxes are in the turned frame."""
+    """Writes along the edge that the turns bring to the bottom; the boxes are turned too."""
     picture = Image.fromarray(np.rot90(rgb, quarter_turns))
     pen = ImageDraw.Draw(picture)
     face = font(rng, rng.choice(HEIGHT_SHARES) * min(rgb.shape[:2]))

@@ -9,10 +9,9 @@ from veilcam.arrays import Bytes, Floats
 from veilcam.scene.classes import Kind
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Finding, ratio
-from veilcam_lab.audit.material import spread
 from veilcam_lab.audit.observers import detector
 from veilcam_lab.data.labels import read_boxes
-from veilcam_lab.data.sets import Photo
+from veilcam_lab.data.sets import Photo, spread
 
 MOST_PHOTOS = 120
 NIGHT_GRAY = 50  # mean of the frame's upper half

@@ -7,10 +7,9 @@ import numpy as np
 from veilcam.scene.classes import PEOPLE, Kind
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Figure, Finding, NotMeasured, rate, ratio
-from veilcam_lab.audit.material import spread
 from veilcam_lab.audit.observers import detector
 from veilcam_lab.data.labels import DENSE_FORMATS, read_plate
-from veilcam_lab.data.sets import Photo
+from veilcam_lab.data.sets import Photo, spread
 
 LEAST_BUILDING_SHARE = 0.005  # below this, a frame's kept share is a matter of a few pixels
 TRAFFIC_LIMITS = {

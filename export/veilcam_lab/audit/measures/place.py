@@ -12,9 +12,9 @@ from torch import Tensor
 from veilcam.arrays import Flags, Floats
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Finding, NotMeasured, rate
-from veilcam_lab.audit.material import T, has_positions
+from veilcam_lab.audit.material import has_positions
 from veilcam_lab.audit.observers import dino, sift
-from veilcam_lab.data.sets import Photo, read_positions
+from veilcam_lab.data.sets import Photo, T, read_positions
 
 HIT_M = 25
 RUN_FRAMES, RUN_REACH_M = 10, 120

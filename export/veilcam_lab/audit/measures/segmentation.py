@@ -10,8 +10,8 @@ from veilcam.arrays import Bytes, Floats
 from veilcam.scene.classes import Kind
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Figure, Finding, NotMeasured
-from veilcam_lab.audit.material import spread
 from veilcam_lab.data.labels import DENSE_FORMATS
+from veilcam_lab.data.sets import spread
 from veilcam_lab.networks.teacher import PatchFeatures
 from veilcam_lab.recipe import Recipe, TeacherStage
 from veilcam_lab.training import teacher

@@ -1,4 +1,4 @@
-"""Place recognition from DINOv2 patch features: plain VLAD, and a head trained to see through us."""
+"""Place recognition from DINOv2 patch features: plain VLAD, and a head trained on our output."""
 
 from functools import cache
 
