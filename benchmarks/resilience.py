@@ -34,9 +34,8 @@ def kills(clip, folder):
     service.stop()
     print(f"| {KILLS} kills: frames are back after | {max(outages):.1f} s at most |")
     print(f"| recording lost before a kill | {max(lost):.2f} s at most |")
-    print(
-        f"| verify | {veilcam('verify', folder / 'rec').stdout.partition(': ')[2].split(';')[0]} |"
-    )
+    verdict = veilcam("verify", folder / "rec").stdout.partition(": ")[2].split(";")[0]
+    print(f"| verify | {verdict} |")
 
 
 def slowest_rate(readers):

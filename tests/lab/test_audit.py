@@ -74,7 +74,7 @@ def test_deconvolution_reads_a_plate_that_a_plain_blur_hides():
     drive = Drive(4, (1280, 720), gap_m=3)
     (rows, columns), text = drive.plate()
     box = (columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
-    surround = reader.cut(cv2.GaussianBlur(drive.render(), (0, 0), 0.15 * box[3]), box, 1)
+    surround = reader.cut(cv2.GaussianBlur(drive.render(), (0, 0), 0.11 * box[3]), box, 1)
     assert reader.plain(text) not in reader.read_directly(surround)
     assert any(reader.plain(text) in reading for reading in reader.read_deconvolved(surround))
 

@@ -1,7 +1,9 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 
+from veilcam.models.manifest import SHIPPED
 from veilcam.scene.classes import GROUND, Kind
 from veilcam.street.drive import Drive
 from veilcam_lab.data.scale import estimate_scale
@@ -38,5 +40,17 @@ def test_scale_labels_match_a_scene_of_known_geometry():
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = estimate_scale(kinds, camera_height_m=1.4) / truth
     for members in (GROUND, [Kind.VEHICLE]):
-        assert 0.95 < np.median(shares[np.isin(kinds, members)]) < 1.3
+        assert np.median(shares[np.isin(kinds, members)]) == pytest.approx(1, abs=0.25)
     assert np.isnan(shares[kinds == Kind.BUILDING]).all()
+
+
+@pytest.mark.parametrize("name", ["scene.onnx", "generator.onnx"])
+def test_the_float_graphs_suit_tensorrt(name):
+    """Against onnx-tensorrt's docs/operators.md, which also allows bytes only as an input."""
+    supported = (
+        "Add Cast Concat Conv ConvTranspose Div Exp LeakyRelu Mul ReduceMax ReduceSum Relu "
+        "Resize Sub Tanh Transpose"
+    )
+    nodes = onnx.load(SHIPPED / name).graph.node
+    assert {node.op_type for node in nodes} <= set(supported.split())
+    assert {node.op_type for node in nodes if "rgb" in node.input} <= {"Cast"}

@@ -92,6 +92,8 @@ def test_an_untrained_model_is_not_exported(labelled, tmp_path):
     run = loop.Run(labelled, tmp_path / "run")
     scene.train_scene(run)
     train_generator(run)
-    with pytest.raises(VeilcamError, match="fails the start-up test"):
+    with pytest.raises(
+        VeilcamError, match=r"fails the start-up test|agrees with the float one on only"
+    ):
         export_models(run, tmp_path / "models")
     assert not (tmp_path / "models").exists()

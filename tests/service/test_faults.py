@@ -12,6 +12,7 @@ from support import models
 from support.media import picture, street
 from support.rtsp import PASSWORD
 from support.tools import eventually, need
+from veilcam.sources.live import Lag
 
 
 def assert_no_frame(service, camera="main"):
@@ -115,6 +116,12 @@ def test_publishing_to_an_rtsp_server_that_restarts(serve, rtsp, clip):
     assert PASSWORD not in service.ready().log
 
 
+def test_a_stream_that_falls_behind_is_noticed_but_a_slow_clock_is_not():
+    lag = Lag()
+    assert max(lag(second * 0.999, 500 + second) for second in range(10_000)) == 0
+    assert lag(10_000 * 0.999, 10_503) == pytest.approx(3, abs=0.05)
+
+
 def test_an_http_mjpeg_camera(serve, clip):
     camera = serve("--source", str(clip)).ready()
     service = serve("--source", f"{camera.url}/stream").ready()
@@ -128,7 +135,7 @@ def test_gstreamer_pipelines(serve):
     caps = "video/x-raw,width=320,height=240,framerate=5/1"
     pipelines = {
         "moving": f"videotestsrc is-live=true pattern=ball ! {caps} ! appsink drop=true",
-        "frozen": f"videotestsrc is-live=true pattern=red ! {caps}",
+        "frozen": f"videotestsrc pattern=red ! {caps}",
         "wrong": "nosuchsrc ! videoconvert",
         "leaky": "videotestsrc ! tee name=t ! queue ! filesink location=raw t. ! queue",
     }

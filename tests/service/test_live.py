@@ -30,6 +30,7 @@ def service(tmp_path_factory, clip):
 def test_curl_gets_a_sanitized_frame(service):
     gray = picture(subprocess.check_output([need("curl"), "-sf", f"{service.url}/frame"]))
     assert gray.shape == (240, 320)
+    assert b"x-frame-sequence" in subprocess.check_output(["curl", "-sfI", f"{service.url}/frame"])
     assert min(gap(gray[:90], street(z_m=n / 4)[:90, :, 1]) for n in range(20)) > 15
 
 

@@ -33,6 +33,13 @@ async def _invalid(_: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"detail": f"{where}: {why}".encode(errors="replace").decode()}, 422)
 
 
+def _answering_head(app: ASGIApp) -> ASGIApp:
+    """`curl -I` works on every route; the server itself leaves out the body."""
+    return lambda scope, receive, send: app(
+        {**scope, "method": "GET"} if scope["method"] == "HEAD" else scope, receive, send
+    )
+
+
 def create_app(hub: Hub, token: str | None) -> ASGIApp:
     # FastAPI's own docs pages load their scripts from the internet.
     app = FastAPI(
@@ -52,4 +59,4 @@ def create_app(hub: Hub, token: str | None) -> ASGIApp:
         return FileResponse(PAGE / "index.html", headers=PAGE_POLICY)
 
     app.mount("/page", StaticFiles(directory=PAGE))
-    return Access(app, token, open_reading=is_loopback(hub.config.api.host))
+    return Access(_answering_head(app), token, open_reading=is_loopback(hub.config.api.host))

@@ -18,6 +18,7 @@ from veilcam.config.service import Config
 
 GRACE_S = 0.4
 WATCH_S = 0.1
+SPARE_CONNECTIONS = 400  # for short requests; keeps the process under its limit of open files
 
 log = logging.getLogger("veilcam")
 
@@ -59,6 +60,7 @@ def run_api(
         lifespan="off",
         log_config=None,
         access_log=False,
+        limit_concurrency=config.api.max_clients + SPARE_CONNECTIONS,
         server_header=False,
         proxy_headers=False,
         timeout_graceful_shutdown=GRACE_S,  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, field_validator
 from veilcam.config.loading import Settings
 from veilcam.scene.classes import KEEPABLE, TRAFFIC, Kind
 
-LEAST_APERTURE_MM = 50.0
+LEAST_APERTURE_MM = 45.0
 LEAST_CONFIDENCE = 0.5
 
 Profile = Literal["default", "strict", "buildings"]

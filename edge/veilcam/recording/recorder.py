@@ -58,6 +58,8 @@ class Recorder:
     def erase(self, span: BoundedSpan) -> int:
         """Also takes the segment in the making, if the range touches it."""
         with self.lock:
+            if not self._journals:  # a storage fault may have left some unfinished
+                self.store.recover()
             for name, journal in list(self._journals.items()):
                 if span.touches(name, clock.utc(journal.first.time), clock.utc(journal.last.time)):
                     self._seal(name)

@@ -10,10 +10,10 @@ import numpy as np
 from veilcam.arrays import Bytes, Floats
 from veilcam.config.policy import Policy, Region
 from veilcam.optics.cells import Cells
-from veilcam.scene.classes import GROUND, KEEPABLE, Kind
+from veilcam.scene.classes import GROUND, KEEPABLE, TRAFFIC, Kind
 from veilcam.scene.net import Scene
 
-SCALE_MARGIN = 1.15  # the net's scale is an estimate, and only too small a one leaks
+SCALE_MARGIN = 1.3  # the net's scale is an estimate, and only too small a one leaks
 # How much each kind's probability counts when kept kinds are weighed against hidden ones. A lost
 # person or a shown facade is costly; a lost strip of pavement or a shown leaf is not.
 STAKES = {
@@ -30,6 +30,10 @@ STAKES = {
     Kind.OBSTACLE: 0.6,
 }
 EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger than a plate's
+# The net underrates very close things, of which it has seen few. Past this scale, in mean sides of
+# the frame per metre, the blur grows faster than the scale.
+CLOSE_UP_SCALE, CLOSE_UP_POWER = 0.36, 0.7
+GROUND_BLUR = 2.5  # cracks, covers and painted words tell one street from another
 # Least blur, as shares of the frame's mean side.
 UNMEASURED_BLUR = 1 / 80  # on kinds whose scale the net is not taught
 EDGE_BLUR = 1 / 70  # along the edges, where dashcams write their position
@@ -60,6 +64,7 @@ def _sureness(scene: Scene, kinds: Sequence[Kind]) -> Floats:
 def _blur_px(scene: Scene, px_per_m: Floats, policy: Policy, mean_side_px: float) -> Floats:
     """Focused at infinity, a lens draws its aperture on every object, however far."""
     blur = px_per_m * (policy.aperture_mm / 1000)
+    blur *= np.maximum(px_per_m / (CLOSE_UP_SCALE * mean_side_px), 1) ** CLOSE_UP_POWER
     for kind, factor in EXTRA_BLUR.items():
         blur *= 1 + (factor - 1) * np.minimum(2 * scene.odds[kind], 1)
     unmeasured = _total(scene, [kind for kind in policy.kept_kinds if kind not in KEEPABLE]) > 0.4
@@ -83,8 +88,11 @@ def make_plan(scene: Scene, cells: Cells, policy: Policy, hidden_regions: Sequen
     for region in hidden_regions:
         mask[cells.covering(region)] = 0
     kept = cv2.resize(mask, sureness.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    ground = kept * (_total(scene, [kind for kind in kinds if kind in GROUND]) > 0.5)
+    on_ground = _total(scene, [kind for kind in kinds if kind in GROUND])
     # Each spot takes the most blur of the kept spots around it, since edges are uncertain.
     near = np.ones((3, 3), np.uint8)
     trusted = cv2.dilate(np.where(sureness > policy.confidence, blur_px, 0), near)
-    return Plan(cells, mask, ground, px_per_m, np.where(trusted > 0, trusted, blur_px))
+    blur_px = np.where(trusted > 0, trusted, blur_px)
+    traffic_near = cv2.dilate(_total(scene, TRAFFIC), near) > 0.3
+    blur_px = np.where((on_ground > 0.5) & ~traffic_near, blur_px * GROUND_BLUR, blur_px)
+    return Plan(cells, mask, kept * (on_ground > 0.5), px_per_m, blur_px)

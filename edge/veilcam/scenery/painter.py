@@ -16,7 +16,7 @@ FRAMES_PER_PAINTING = 8
 STEP_M = 0.2  # how far the invented street moves between paintings
 FOLLOW = 0.08  # how fast horizon and light follow the kept pixels
 TONE_PITCH = 16  # a painting outlives its frame, so it may learn only the ground's tone
-DAYLIGHT_GRAY = 75
+DAYLIGHT_GRAY = 62
 LIGHT_RANGE = (0.2, 1.05)
 SOFTNESS = 0.8  # scenery that is sharper than the traffic would draw the eye from it
 

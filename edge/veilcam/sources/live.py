@@ -1,11 +1,13 @@
 """Real cameras: V4L2, RTSP, HTTP MJPEG and GStreamer. Each gives up when its camera goes silent."""
 
+import math
 import os
 import shlex
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from typing import IO
@@ -21,9 +23,14 @@ from veilcam.sources.video import Upright, decode, video_tracks
 
 SILENCE_S = 3.0
 OPEN_S = 10.0  # a stream starts at its next key frame
+LATE_S, GIVE_UP_LATE_S = 1.0, 2.0  # skip frames; connect again
+CLOCK_DRIFT = 0.005  # by which a camera's clock may be slower than ours
 V4L2_WH = (1280, 720)
 QUICK_START = {"analyzeduration": "1", "probesize": "32768", "fpsprobesize": "0"}
-GSTREAMER_ENDING = "videoconvert ! video/x-raw,format=I420 ! matroskamux streamable=true ! fdsink"
+GSTREAMER_ENDING = (
+    "identity sync=true ! "  # paces a source that is not live
+    "videoconvert ! video/x-raw,format=I420 ! matroskamux streamable=true ! fdsink sync=false"
+)
 
 
 def v4l2(camera: Camera) -> Iterator[Shot]:
@@ -46,10 +53,27 @@ def v4l2(camera: Camera) -> Iterator[Shot]:
             device.release()
 
 
+class Lag:
+    """How far a stream has fallen behind its own timestamps, as after a stall or an overload."""
+
+    def __init__(self) -> None:
+        self._least_s = math.inf
+
+    def __call__(self, stream_s: float, now_s: float) -> float:
+        delay_s = now_s * (1 - CLOCK_DRIFT) - stream_s
+        self._least_s = min(self._least_s, delay_s)
+        return delay_s - self._least_s
+
+
 def _shots(container: InputContainer) -> Iterator[Shot]:
-    upright = Upright()
+    upright, lag = Upright(), Lag()
+    timed = container.format.name.startswith(("rtsp", "matroska"))  # MJPEG's times are made up
     for frame in decode(container, video_tracks(container)[0]):
-        yield Shot(partial(upright, frame))
+        late_s = lag(frame.time, time.monotonic()) if timed and frame.pts is not None else 0
+        if late_s > GIVE_UP_LATE_S:
+            raise VeilcamError("the stream has fallen behind")
+        if late_s < LATE_S:
+            yield Shot(partial(upright, frame))
 
 
 def url(camera: Camera) -> Iterator[Shot]:
@@ -78,7 +102,7 @@ def _gstreamer_command(pipeline: str) -> list[str]:
             words = words[: last - 1]
     if any(word.endswith(("sink", "tee")) and "=" not in word for word in words):
         raise VeilcamError("a pipeline must have no sink or tee: they would take raw frames")
-    return [program, "-q", *words, "!", *GSTREAMER_ENDING.split(), "sync=false"]
+    return [program, "-q", *words, "!", *GSTREAMER_ENDING.split()]
 
 
 def _complaint(log: IO[bytes]) -> str:

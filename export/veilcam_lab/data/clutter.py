@@ -52,7 +52,16 @@ def pattern(rng: np.random.Generator, size_wh: tuple[int, int], count: int) -> B
 
 def unfamiliar(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
     """A blank, an abstract or a page of text: nothing to keep."""
-    rgb = pattern(rng, size_wh, int(rng.choice([0, 5, 40, 200])))
+    rgb = pattern(rng, size_wh, int(rng.choice([0, 5, 40, 120, 200])))
+    style = rng.random()
+    if style < 0.35:
+        paper = rng.choice([0, 255, 255, rng.integers(256)])
+        rgb[:] = paper
+        size, left = np.exp(rng.uniform(np.log(0.3), np.log(2))), int(rng.integers(-30, 60))
+        for row in range(20, size_wh[1], int(size * rng.uniform(30, 60))) if style < 0.25 else ():
+            line = "".join(rng.choice(list(string.ascii_letters + "  0123456789  "), 60))
+            ink = (int(255 - paper),) * 3
+            cv2.putText(rgb, line, (left, row), int(rng.integers(5)), size, ink, 1 + int(size))
     shape = rgb.shape[:2]
     example = Example(rgb, np.full(shape, Kind.OTHER, np.uint8), np.full(shape, np.nan, np.float32))
     for _ in range(rng.choice([0, 0, 8])):
@@ -139,7 +148,7 @@ def repaint_vehicles(example: Example, rng: np.random.Generator) -> None:
 def add_cargo(example: Example, rng: np.random.Generator) -> None:
     """Turns a vehicle into a lorry, whose flat box is easily taken for a wall or the sky."""
     stats = cv2.connectedComponentsWithStats((example.kinds == Kind.VEHICLE).view(np.uint8))[2]
-    fitting = [row for row in stats[1:].tolist() if 14 < row[3] < row[2] < 3 * row[3]]
+    fitting = [row for row in stats[1:].tolist() if 14 < row[3] < row[2] < min(3 * row[3], 130)]
     if not fitting:
         return
     left, top, width, height, _ = fitting[rng.integers(len(fitting))]
@@ -165,7 +174,7 @@ def add_cargo(example: Example, rng: np.random.Generator) -> None:
 def add_portrait(example: Example, rng: np.random.Generator) -> None:
     """A drawn head and shoulders, close enough to fill much of the picture."""
     height, width = example.kinds.shape
-    face = np.exp(rng.uniform(np.log(24), np.log(230)))
+    face = np.exp(rng.uniform(np.log(16), np.log(260)))
     centre = rng.uniform(0.25, 0.75, 2) * (width, height)
     skin = np.array((235, 185, 160)) * rng.uniform(0.3, 1.05) + rng.normal(0, 6, 3)
     hair = np.array((120, 90, 60)) * rng.uniform(0.1, 1.6)

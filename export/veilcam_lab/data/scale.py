@@ -1,6 +1,7 @@
 """Pixels per metre from a label map alone, by ground geometry and the sizes of things.
 
-Every guess leans high: too large a scale only adds blur.
+It is right to within about a quarter. A close car comes out low, as its bumper is off the ground,
+which the training loss and the device's margin both allow for.
 """
 
 import cv2

@@ -26,7 +26,7 @@ CLASS_WEIGHTS = {
 }
 SCALE_QUANTILE = 0.75  # too small a scale leaks; too large a one only blurs
 LEAST_PX_PER_M = 4.0
-UNFAMILIAR_SHARE = 0.03
+UNFAMILIAR_SHARE = 0.08
 BACKBONE_PACE = 0.5
 FINAL_SHARE = 0.08
 
@@ -45,13 +45,13 @@ class Sampler:
     def draw(self, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
         if rng.random() < UNFAMILIAR_SHARE:
             example = clutter.unfamiliar(rng, size_wh)
-            portrait_share = 0.4
+            portrait_share = 0.25
         else:
             example = reframe(self._street(rng), size_wh, rng)
-            portrait_share = 0.015
+            portrait_share = 0.04
             if rng.random() < 0.3:
                 clutter.repaint_vehicles(example, rng)
-            if rng.random() < 0.15:
+            if rng.random() < 0.1:
                 clutter.add_cargo(example, rng)
             for _ in range(rng.choice([0, 0, 1, 2]) if self.cutouts else 0):
                 clutter.add_cutout(example, self.cutouts[rng.integers(len(self.cutouts))], rng)

@@ -74,8 +74,7 @@ def _look(bench: Bench, photos: list[Photo], practice: bool) -> Views:
             (WHOLE, out.rgb, None),
             (REAL, out.rgb, out.kept),
         ):
-            if not (practice and view == WHOLE):
-                views.patches[view].append(dino.patch_features(bench, picture, kept))
+            views.patches[view].append(dino.patch_features(bench, picture, kept))
             if not practice:
                 views.points[view].append(sift.keypoints(picture, kept))
         if not practice:
@@ -103,7 +102,7 @@ def _scores(
     home = District(practice)
     seen = _look(bench, home.photos, practice=True).patches
     same_place = (home.apart_m <= HIT_M) & (home.runs[:, None] != home.runs)
-    for matchup in [one for one in MATCHUPS if WHOLE not in one] if same_place.any() else []:
+    for matchup in MATCHUPS if same_place.any() else []:
         heads = dino.train_heads(seen[matchup[0]], seen[matchup[1]], same_place)
         left, right = map(dino.describe_all, district.sides(views.patches, matchup), heads)
         yield "trained head", matchup, (left @ right.T).numpy()

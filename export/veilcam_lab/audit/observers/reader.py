@@ -11,7 +11,15 @@ import numpy as np
 from veilcam.arrays import Bytes, Floats
 
 LINE_PX = 48
-BLUR_SHARES = (0.05, 0.09, 0.15, 0.25)  # guesses at the blur's sigma, in text heights
+BLUR_SHARES = (
+    0.04,
+    0.06,
+    0.08,
+    0.1,
+    0.12,
+    0.15,
+    0.22,
+)  # guesses at the blur's sigma, in text heights
 NOISE_LEVELS = (1e-3, 1e-2)
 LOOK_ALIKES = str.maketrans("OQI", "001")
 

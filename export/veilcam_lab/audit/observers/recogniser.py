@@ -38,5 +38,7 @@ class Recogniser:
         corner, other, *points = (
             self._dlib.point(*xy) for xy in landmarks.round().astype(int).tolist()
         )
-        shape = self._dlib.full_object_detection(self._dlib.rectangle(corner, other), points)
+        shape = self._dlib.full_object_detection(
+            self._dlib.rectangle(corner.x, corner.y, other.x, other.y), points
+        )
         return np.array(self._net.compute_face_descriptor(np.array(rgb), shape))
