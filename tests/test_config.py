@@ -28,6 +28,7 @@ GOOD = "cameras:\n  front:\n    source: clips/é.mp4\n    fps: 15\npolicy:\n  pr
         ("api: {tls_key: k.pem}", "TLS needs both"),
         ("api: {}\napi: {}", "line 2: 'api' is given twice"),
         ("api:\n\tport: 1", "line 2: found character '\\t'"),
+        ("", "the file is empty"),
         ("- a", "expected 'key: value' lines"),
     ],
 )

@@ -85,9 +85,13 @@ def load(kind: type[S], path: Path) -> S:
     except yaml.MarkedYAMLError as error:
         # The error's own text quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise VeilcamError(f"{path}: line {line}: {error.problem}") from None
+        scanning = isinstance(error, yaml.scanner.ScannerError)
+        fix = "; use plain spaces, and quote a value that holds punctuation" if scanning else ""
+        raise VeilcamError(f"{path}: line {line}: {error.problem}{fix}") from None
     except yaml.YAMLError:
         raise VeilcamError(f"{path}: not readable as text; save it as UTF-8") from None
     except OSError as error:
         raise VeilcamError(describe(error)) from None
+    if not path.stat().st_size and path.is_file():  # as a failed copy leaves it
+        raise VeilcamError(f"{path}: the file is empty")
     return validate(kind, values, path, path.absolute().parent)

@@ -18,6 +18,7 @@ from veilcam_lab.data.sets import split_photos, spread
 from veilcam_lab.training.loop import Run
 
 PHOTOS_A_SET = 10
+FLOAT_LAYERS = 3  # the first ones cause a third of the error, and gain little
 LEAST_AGREEMENT = 0.93  # of the most likely kind, with the float network
 
 
@@ -42,6 +43,9 @@ def quantised(model: onnx.ModelProto, run: Run) -> onnx.ModelProto:
             path := Path(folder, "int8.onnx"),
             _Pictures(pictures),
             op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            nodes_to_exclude=[n.name for n in model.graph.node if n.op_type == "Conv"][
+                :FLOAT_LAYERS
+            ],
             per_channel=True,
             reduce_range=True,  # AVX2 without VNNI saturates on full 8-bit weights
             activation_type=quantization.QuantType.QUInt8,

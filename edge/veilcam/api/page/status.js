@@ -56,6 +56,7 @@ for (let turn = 0; ; turn++) {
     if (turn % 5 === 0) await showRecordings(info);
   } catch {
     $("status").textContent = $("status").className = "unreachable";
+    for (const view of views.values()) view.showHealth({ problem: "no connection" });
   }
   await pause(1000);
 }
