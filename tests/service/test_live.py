@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import json
 import subprocess
@@ -12,6 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.media import gap, picture, street
 from support.service import Service
 from support.tools import eventually, free_port, need, one_line, veilcam
+from veilcam.api.hub import Hub
+from veilcam.config.service import load_config
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +121,15 @@ def test_sigterm_ends_everything_despite_open_streams(serve, clip):
         assert service.stop() == 0
     assert not capture.is_running()
     assert "Traceback" not in service.log
+
+
+def test_the_link_ends_without_being_cancelled(service):
+    async def listen_briefly():
+        hub = Hub(load_config(service.config), heard=lambda: setattr(hub, "closing", True))
+        await asyncio.wait_for(hub.listen(service.capture.cmdline()[-1]), 20)
+        return hub
+
+    assert asyncio.run(listen_briefly()).closing
 
 
 def test_the_two_roles_run_apart(serve, tmp_path_factory):

@@ -41,7 +41,8 @@ class Hub:
                 self.publishers[name] = publisher.Publisher(camera.publish)
 
     async def listen(self, socket_path: Path) -> None:
-        while True:
+        """Until `closing`: before Python 3.12, `wait_for` can swallow a cancellation."""
+        while not self.closing:
             try:
                 reader, writer = await asyncio.open_unix_connection(
                     socket_path, limit=READ_AHEAD_BYTES
@@ -50,7 +51,7 @@ class Hub:
                 await asyncio.sleep(RECONNECT_S)
                 continue
             try:
-                while True:
+                while not self.closing:
                     await asyncio.wait_for(self._receive(reader), SILENCE_S)
                     self._heard()
             except asyncio.TimeoutError:

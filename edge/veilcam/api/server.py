@@ -77,6 +77,7 @@ def run_api(
         for task in tasks:  # without either, this process would only look alive
             task.add_done_callback(lambda _: setattr(server, "should_exit", True))
         await server.serve([listener])
+        hub.closing = True
         for task in tasks:
             if task.done():
                 task.result()
