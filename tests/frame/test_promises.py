@@ -102,12 +102,13 @@ def altered(folder):
         file.write(b"rust")
 
 
+ONE_HOT = np.eye(len(Kind))
 FAULTS = {
     "cannot read the model": lambda folder: (models.copy_models(folder) / "scene.onnx").unlink(),
     "altered or damaged": altered,
     "not a model manifest": lambda folder: (folder / "manifest.json").write_text("{}"),
-    "of the facades": lambda folder: models.shifted(folder, "odds", np.eye(len(Kind))[Kind.ROAD]),
-    "of the vehicles": lambda folder: models.blind_to(folder, Kind.VEHICLE),
+    "of the facades": lambda folder: models.shifted(folder, "odds", 9 * ONE_HOT[Kind.ROAD]),
+    "of the vehicles": lambda folder: models.shifted(folder, "odds", 9 * ONE_HOT[Kind.SKY]),
     "plate's detail": lambda folder: models.shifted(folder, "log2_px_per_m", -5),
     "NaN": lambda folder: models.shifted(folder, "odds", np.nan),
 }

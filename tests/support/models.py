@@ -37,11 +37,6 @@ def shifted(folder, output, by):
     return _doctor(folder, output, [make_node("Add", ["honest", "shift"], [output])], shift=shift)
 
 
-def blind_to(folder, kind):
-    gain = np.reshape(np.arange(len(type(kind))) != kind, (1, -1, 1, 1))
-    return _doctor(folder, "odds", [make_node("Mul", ["honest", "gain"], ["odds"])], gain=gain)
-
-
 def nan_on_white(folder):
     nodes = [
         make_node("Cast", ["rgb"], ["levels"], to=onnx.TensorProto.FLOAT),

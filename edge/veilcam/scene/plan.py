@@ -14,20 +14,21 @@ from veilcam.scene.classes import GROUND, KEEPABLE, TRAFFIC, Kind
 from veilcam.scene.net import Scene
 
 SCALE_MARGIN = 1.3  # the net's scale is an estimate, and only too small a one leaks
-# How much each kind's probability counts when kept kinds are weighed against hidden ones. A lost
-# person or a shown facade is costly; a lost strip of pavement or a shown leaf is not.
+# How much each kind's probability counts when kept kinds are weighed against hidden ones. A shown
+# facade is costly; a lost strip of pavement or a shown leaf is not. Rare kinds count for less here
+# because training already favours them. Tuned on the dev split.
 STAKES = {
-    Kind.SKY: 0.5,
+    Kind.SKY: 0.3,
     Kind.BUILDING: 1.0,
-    Kind.PLANT: 0.3,
+    Kind.PLANT: 0.12,
     Kind.OTHER: 0.5,
-    Kind.ROAD: 0.6,
-    Kind.PAVEMENT: 0.1,
-    Kind.VEHICLE: 0.7,
-    Kind.PERSON: 0.5,
-    Kind.RIDER: 0.5,
-    Kind.SIGN: 0.3,
-    Kind.OBSTACLE: 0.6,
+    Kind.ROAD: 0.5,
+    Kind.PAVEMENT: 0.02,
+    Kind.VEHICLE: 0.45,
+    Kind.PERSON: 0.24,
+    Kind.RIDER: 0.24,
+    Kind.SIGN: 0.12,
+    Kind.OBSTACLE: 0.4,
 }
 EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger than a plate's
 # The net underrates very close things, of which it has seen few. Past this scale, in mean sides of
