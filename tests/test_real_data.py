@@ -28,13 +28,13 @@ def test_buildings_are_hidden_and_traffic_is_kept(bench):
     assert kept(*PEOPLE) >= 0.75
 
 
-def test_vehicles_are_kept_at_night(bench):
+def test_near_traffic_is_kept_at_night(bench):
     found = []
     for photo in bench.material.measured["bdd"]:
         if (rgb := photo.read()[0]).mean() < 50:
             boxes = [box for _, box in read_boxes(photo.label_path, (1280, 720))]
             kept = bench.kept(rgb)
-            found += [detector.kept_share(kept, b) > 0.5 for b in boxes if b[2] - b[0] > 60]
+            found += [detector.kept_share(kept, b) > 0.5 for b in boxes if b[3] - b[1] > 60]
     assert len(found) > 10
     assert np.mean(found) > 0.75
 

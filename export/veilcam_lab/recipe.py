@@ -57,7 +57,7 @@ class TeacherStage(Stage):
 class SceneStage(Stage):
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     width: PositiveInt = 48
-    steps: PositiveInt = 14400
+    steps: PositiveInt = 17600
     learning_rate: PositiveFloat = 1.5e-3
     crop_wh: tuple[NetSide, NetSide] = (288, 224)
     final_crop_wh: tuple[NetSide, NetSide] = (448, 256)

@@ -25,9 +25,9 @@ STAKES = {
     Kind.ROAD: 0.5,
     Kind.PAVEMENT: 0.02,
     Kind.VEHICLE: 0.45,
-    Kind.PERSON: 0.24,
-    Kind.RIDER: 0.24,
-    Kind.SIGN: 0.12,
+    Kind.PERSON: 0.55,
+    Kind.RIDER: 0.55,
+    Kind.SIGN: 0.2,
     Kind.OBSTACLE: 0.4,
 }
 EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger than a plate's

@@ -4,18 +4,19 @@ import cv2
 import numpy as np
 
 from veilcam.arrays import Bytes
-from veilcam.scene.classes import Kind
+from veilcam.scene.classes import PEOPLE, Kind
 from veilcam_lab.data.examples import Example
 from veilcam_lab.data.labels import UNKNOWN
 
 CLOSE_UP_SHARE = 0.14
+NEAR_PEOPLE_SHARE = 0.5  # they walk at the frame's sides, which plain crops often miss
 CLOSE_UP_SUBJECTS = (Kind.PERSON, Kind.RIDER, Kind.VEHICLE, Kind.VEHICLE, Kind.BUILDING, Kind.SIGN)
 
 
 def reframe(example: Example, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
     """A zoomed, tilted, mirrored and sometimes fisheye crop."""
     height, width = example.kinds.shape
-    zoom = np.exp(rng.uniform(np.log(0.72), np.log(1.45)))
+    zoom = np.exp(rng.uniform(np.log(0.66), np.log(1.45)))
     whole = np.array((width, height))
     centre = rng.uniform(0.2, 0.8, 2) * whole
     if rng.random() < CLOSE_UP_SHARE:
@@ -25,6 +26,9 @@ def reframe(example: Example, size_wh: tuple[int, int], rng: np.random.Generator
                 np.exp(rng.uniform(np.log(1.6), np.log(5))),
                 rng.choice(subjects)[::-1] * 4,
             )
+    elif rng.random() < NEAR_PEOPLE_SHARE:
+        people = np.argwhere(np.isin(example.kinds[::2, ::2], PEOPLE))
+        centre = rng.choice(people)[::-1] * 2 + rng.uniform(-70, 70, 2) if len(people) else centre
     margin = np.minimum(np.array(size_wh) / zoom, whole) / 2
     centre = np.clip(centre, margin, whole - margin)
     tilt = np.radians(rng.normal(0, 18 if rng.random() < 0.08 else 2))

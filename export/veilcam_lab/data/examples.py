@@ -10,7 +10,7 @@ from rich.progress import track
 
 from veilcam.arrays import Bytes, Floats
 from veilcam.errors import VeilcamError
-from veilcam.scene.classes import KEEPABLE, Kind, fit_area
+from veilcam.scene.classes import KEEPABLE, TRAFFIC, Kind, fit_area
 from veilcam.street.drive import Drive
 from veilcam_lab.data.labels import UNKNOWN, read_plate
 from veilcam_lab.data.scale import estimate_scale
@@ -50,7 +50,8 @@ def load_example(photo: Photo, run_folder: Path) -> Example:
             scale[patches == owner] = plate.px_per_m * zoom
     if not photo.fully_labelled:  # the teacher's outlines are fat, so edges are left to real labels
         keepable = np.isin(kinds, KEEPABLE).view(np.uint8)
-        kinds[keepable > cv2.erode(keepable, np.ones((5, 5), np.uint8))] = UNKNOWN
+        rim = keepable > cv2.erode(keepable, np.ones((5, 5), np.uint8))
+        kinds[rim & ~np.isin(kinds, TRAFFIC)] = UNKNOWN  # far traffic is all rim
     return Example(rgb, kinds, scale)
 
 

@@ -17,18 +17,18 @@ from veilcam_lab.sheets import contact_sheet, overlay
 from veilcam_lab.training.loop import Run, descend, fit
 
 CLASS_WEIGHTS = {
-    Kind.BUILDING: 1.8,
-    Kind.VEHICLE: 2.0,
-    Kind.PERSON: 3.0,
-    Kind.RIDER: 3.0,
-    Kind.SIGN: 6.0,
+    Kind.BUILDING: 2.2,
+    Kind.VEHICLE: 2.5,
+    Kind.PERSON: 6.0,
+    Kind.RIDER: 6.0,
+    Kind.SIGN: 4.0,
     Kind.OBSTACLE: 3.0,
 }
 SCALE_QUANTILE = 0.75  # too small a scale leaks; too large a one only blurs
 LEAST_PX_PER_M = 4.0
-UNFAMILIAR_SHARE = 0.08
+UNFAMILIAR_SHARE = 0.06
 BACKBONE_PACE = 0.5
-FINAL_SHARE = 0.08
+FINAL_SHARE = 0.03
 
 
 class Sampler:
@@ -73,9 +73,9 @@ class Sampler:
 
 def _favour_rare(examples: list[Example]) -> np.ndarray:
     """Photos with people, or with vehicles tall enough to reach into their upper part."""
-    people = [np.isin(one.kinds, PEOPLE).mean() * 80 for one in examples]
+    people = [np.isin(one.kinds, PEOPLE).mean() * 250 for one in examples]
     tall = [(one.kinds[: len(one.kinds) * 2 // 5] == Kind.VEHICLE).mean() * 60 for one in examples]
-    odds = 1 + np.minimum(people, 1.5) + np.minimum(tall, 2)
+    odds = 1 + np.minimum(people, 2.5) + np.minimum(tall, 2)
     return np.asarray(odds / odds.sum())
 
 
