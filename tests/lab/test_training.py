@@ -31,9 +31,9 @@ def test_the_own_images_recipe_from_a_bare_folder_to_a_camera(tmp_path):
     recipe = yaml.safe_load((RECIPES / "own-images.yaml").read_text())
     recipe["teacher"] |= {"rendered": 10, "steps": 60, "batch": 4, "area_px": 364 * 210}
     recipe["scene"] |= {
-        "steps": 240,
+        "steps": 450,
         "batch": 4,
-        "rendered_share": 0.6,
+        "rendered_share": 0.8,
         "learning_rate": 4e-3,
         "crop_wh": [224, 160],
         "final_crop_wh": [384, 256],
@@ -48,7 +48,7 @@ def test_the_own_images_recipe_from_a_bare_folder_to_a_camera(tmp_path):
         assert result.returncode == 0, result.stderr
     assert {sheet.stem for sheet in run.glob("*.jpg")} == {"teacher", "scene", "generator"}
     assert "| own | model-labelled | the integrator |" in (models / "MODEL_CARD.md").read_text()
-    assert json.loads((models / "manifest.json").read_text())["recipe"]["scene"]["steps"] == 240
+    assert json.loads((models / "manifest.json").read_text())["recipe"]["scene"]["steps"] == 450
     for file in models.iterdir():
         assert b"veilcam_lab/" not in file.read_bytes()
         assert str(tmp_path).encode() not in file.read_bytes()
