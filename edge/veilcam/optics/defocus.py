@@ -47,13 +47,13 @@ def resample(kept: Bytes, mask: Bytes, pitch: float) -> Bytes:
     whole_wh = -(-width // period) * period, -(-height // period) * period
     light, weight = _sample(kept, pitch, whole_wh), _sample(mask, pitch, whole_wh) + 1e-4
     if kept.ndim == 3:
-        weight = cv2.merge([weight] * 3)
+        weight = np.dstack([weight] * 3)
     around = cv2.GaussianBlur(light, (3, 3), 0) / cv2.GaussianBlur(weight, (3, 3), 0)
     # The low-pass also dims the coarse detail that the samples can hold, so each is pushed away
     # from its neighbours. One outside the mask, which interpolation reaches, takes their value.
     push = 1 / (weight + OUTSIDE_WEIGHT) + CRISPNESS / 255
     values = np.maximum(around + (light - around * weight) * push, 0)
-    picture = cv2.convertScaleAbs(values, alpha=255)
+    picture: Bytes = cv2.convertScaleAbs(values, alpha=255)
     if pitch > 3:  # a cubic curve is slow at full size, and three points a sample trace it well
         picture = cv2.resize(picture, None, None, 3, 3, cv2.INTER_CUBIC)
     smooth = cv2.INTER_LINEAR if pitch > 3 else cv2.INTER_CUBIC

@@ -55,7 +55,7 @@ def unfamiliar(rng: np.random.Generator, size_wh: tuple[int, int]) -> Example:
     rgb = pattern(rng, size_wh, int(rng.choice([0, 5, 40, 120, 200])))
     style = rng.random()
     if style < 0.35:
-        paper = rng.choice([0, 255, 255, rng.integers(256)])
+        paper = rng.choice([0, 255, 255, int(rng.integers(256))])
         rgb[:] = paper
         size, left = np.exp(rng.uniform(np.log(0.3), np.log(2))), int(rng.integers(-30, 60))
         for row in range(20, size_wh[1], int(size * rng.uniform(30, 60))) if style < 0.25 else ():
