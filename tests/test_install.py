@@ -42,7 +42,7 @@ def test_an_installed_copy_serves_the_demo(workshop, origin):
     run(programs / "pip", "uninstall", "-qy", "veilcam")
     run(programs / "pip", "install", "-q", "--no-compile", target)
     assert not list(workshop.glob("venv/lib/*/site-packages/torch"))
-    assert len(list(workshop.glob("venv/lib/*/site-packages/veilcam/weights/*.onnx"))) == 2
+    assert len(list(workshop.glob("venv/lib/*/site-packages/veilcam/weights/*.onnx"))) == 3
 
     port = free_port()
     client = httpx.Client(
