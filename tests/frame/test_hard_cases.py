@@ -14,7 +14,7 @@ from veilcam_lab.data.examples import Example
 
 DRIVE = Drive(9, (960, 540), gap_m=5)
 ROWS, COLUMNS = np.mgrid[-270:270, -480:480].astype(np.float32)
-BULGE = 1 + (ROWS**2 + COLUMNS**2) / 600**2
+BULGE = 1 + (ROWS**2 + COLUMNS**2) / 600.0**2
 
 
 LIGHTS = {
