@@ -9,7 +9,7 @@ from pathlib import Path
 
 from veilcam.errors import SetupError
 from veilcam.sources.images import IMAGE_FORMATS, is_image, list_files
-from veilcam.sources.video import VIDEO_SUFFIXES
+from veilcam.sources.video import VIDEO_SUFFIXES, is_video
 
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 FURTHER_TRACK = re.compile(r"\.track\d+(?=(\.mp4)?$)")
@@ -27,10 +27,6 @@ def track_path(first: Path, index: int, suffix: str) -> Path:
     """Where a video's further tracks go: `drive.mp4`, `drive.track2.mp4` and so on."""
     stem = first.name.removesuffix(suffix)
     return first.with_name(f"{stem}.track{index + 1}{suffix}") if index else first
-
-
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _folded(path: Path) -> str:
@@ -70,7 +66,7 @@ def _mask_suffix(source: Path) -> str:
 
 
 def _plan_file(source: Path, out: Path, masks: Path | None) -> Job:
-    if not is_image(source) and not _is_video(source):
+    if not is_image(source) and not is_video(source):
         known = " ".join(sorted([*IMAGE_FORMATS, *VIDEO_SUFFIXES]))
         raise SetupError(f"{source}: not a kind of file that veilcam reads ({known})")
     if out.is_dir() or not out.suffix:
@@ -89,7 +85,7 @@ def _plan_folder(folder: Path, out: Path, masks: Path | None) -> tuple[list[Job]
     if folder in ours:
         raise SetupError(f"{folder}: the output must go to another folder than the input")
     files = [path for path in list_files(folder) if not any(map(path.is_relative_to, ours))]
-    sources = [path.relative_to(folder) for path in files if is_image(path) or _is_video(path)]
+    sources = [path.relative_to(folder) for path in files if is_image(path) or is_video(path)]
     if not sources:
         raise SetupError(f"{folder}: no images or videos in this folder")
 
@@ -103,7 +99,7 @@ def _plan_folder(folder: Path, out: Path, masks: Path | None) -> tuple[list[Job]
         _job(folder / source, out / target, masks and masks / mask)
         for source, target, mask in zip(sources, targets, mask_names, strict=True)
     ]
-    return jobs, [path for path in files if not is_image(path) and not _is_video(path)]
+    return jobs, [path for path in files if not is_image(path) and not is_video(path)]
 
 
 def plan_jobs(source: Path, out: Path, masks: Path | None) -> tuple[list[Job], list[Path]]:

@@ -15,8 +15,7 @@ from veilcam.scene.net import Scene
 
 SCALE_MARGIN = 1.3  # the net's scale is an estimate, and only too small a one leaks
 # How much each kind's probability counts when kept kinds are weighed against hidden ones. A shown
-# facade is costly; a lost strip of pavement or a shown leaf is not. Rare kinds count for less here
-# because training already favours them. Tuned on the dev split.
+# facade is costly; a lost strip of pavement or a shown leaf is not. Tuned on the dev split.
 STAKES = {
     Kind.SKY: 0.3,
     Kind.BUILDING: 1.0,

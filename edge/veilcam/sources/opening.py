@@ -9,7 +9,7 @@ from veilcam.arrays import Bytes
 from veilcam.config.cameras import Camera, source_kind
 from veilcam.sources import live, playback
 from veilcam.sources.shot import Shot
-from veilcam.sources.video import VIDEO_SUFFIXES
+from veilcam.sources.video import is_video
 
 LIVE = {"v4l2": live.v4l2, "url": live.url, "gstreamer": live.gstreamer}
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -26,8 +26,8 @@ def open_source(camera: Camera) -> Iterator[Shot]:
         return LIVE[kind](camera)
     if kind == "demo":
         return playback.paced(playback.demo(camera))
-    is_video = path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
-    return playback.paced(playback.video(camera) if is_video else playback.folder(camera))
+    play = playback.video if is_video(path) and not path.is_dir() else playback.folder
+    return playback.paced(play(camera))
 
 
 def framed(rgb: Bytes, camera: Camera) -> Bytes:

@@ -21,6 +21,10 @@ VIDEO_SUFFIXES = frozenset(
 FILE_FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,h264,hevc,mjpeg"
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 def open_video(path: Path) -> InputContainer:
     if not path.stat().st_size:
         raise VeilcamError("the file is empty")

@@ -7,7 +7,7 @@ from pathlib import Path
 from veilcam.arrays import Bytes
 from veilcam.errors import SetupError
 from veilcam.sources.images import is_image, list_files, list_images, read_image
-from veilcam.sources.video import VIDEO_SUFFIXES, Upright, decode, open_video, video_tracks
+from veilcam.sources.video import Upright, decode, is_video, open_video, video_tracks
 from veilcam_lab.data.labels import LabelFormat
 from veilcam_lab.data.sets import POSITIONS_FILE, Photo, split_photos, spread
 from veilcam_lab.recipe import DataSet
@@ -76,7 +76,7 @@ def _by_name(photos: list[Photo]) -> list[Photo]:
 
 
 def _videos(folder: Path) -> list[Path]:
-    return [path for path in list_files(folder) if path.suffix.lower() in VIDEO_SUFFIXES]
+    return [path for path in list_files(folder) if is_video(path)]
 
 
 def _own_footage(root: Path) -> Material:

@@ -1,4 +1,4 @@
-"""The scene net in 8-bit integers, which CPUs run about a third faster."""
+"""The scene net in 8-bit integers, which takes a CPU about a quarter less time."""
 
 import copy
 import logging

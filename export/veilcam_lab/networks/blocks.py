@@ -12,8 +12,8 @@ IMAGENET_MEAN = (123.7, 116.3, 103.5)
 IMAGENET_STD = 57.6
 
 
-def conv_block(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups, bias=False)
+def conv_block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

@@ -23,10 +23,10 @@ def measure(bench: Bench) -> Iterator[Finding]:
             rgb = read_image(folder / "image" / row["file"])
             depth_path = (folder / "depth" / row["file"]).with_suffix(".png")
             depth_m = np.asarray(Image.open(depth_path)) / DEPTH_STEPS_PER_M
-            estimate = cv2.resize(bench.sanitizer.plan(rgb).px_per_m, depth_m.shape[::-1])
-            shares.append(
-                (estimate * depth_m / float(row["focal_px"]))[bench.kept(rgb) & (depth_m > 0)]
-            )
+            plan = bench.sanitizer.plan(rgb)
+            known = (plan.cells.expand_mask(plan.mask) > 0) & (depth_m > 0)
+            estimate = cv2.resize(plan.px_per_m, depth_m.shape[::-1])
+            shares.append((estimate * depth_m / float(row["focal_px"]))[known])
     under = ratio([((one < 2 / 3).sum(), one.size) for one in shares])
     yield Finding("kept pixels with a scale under 2/3 of the truth", under, at_most=0.01)
     median = Figure(float(np.median(np.concatenate(shares))), len(shares))
