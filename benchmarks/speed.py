@@ -75,7 +75,7 @@ def library(clip):
     picture = np.zeros((3, 256, 512), np.float32)
     net = Generator(3, 3, width=64, depth=8, kernel=5)
     model = to_onnx(net, [torch.from_numpy(picture)[None]], ["in", "out"], {})
-    session = Session("ADGAN", model.SerializeToString(), Runtime())
+    session = Session("ADGAN", model.SerializeToString())
     theirs = 1 / seconds(lambda _: session(picture), 9)
     row("ADGAN's generator alone, 512x256", f"{theirs:.1f} fps")
     frames = list(itertools.islice(read_frames(clip), 96))

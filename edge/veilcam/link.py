@@ -13,6 +13,7 @@ from veilcam.config.policy import Policy
 DEFAULT_SOCKET = Path("/run/veilcam/capture.sock")
 TICK = Fraction(1, 90_000)  # of H.264 timestamps
 HEARTBEAT_S = 0.25
+HUNG_S = 3.0
 PREFIX = struct.Struct(">5I")  # a checksum, then the lengths of the header and three payloads
 
 
@@ -26,6 +27,7 @@ class Status(BaseModel):
     provider: str | None = None
     policy_hash: str | None = None
     models: dict[str, str] = {}
+    patience_s: float = HUNG_S  # after so long without a word, the process hangs
 
 
 class Frame(BaseModel):

@@ -17,8 +17,8 @@ from veilcam.config.policy import Policy, Region
 from veilcam.config.runtime import Runtime
 from veilcam.errors import VeilcamError
 from veilcam.limits import check_size
+from veilcam.models.loading import load_networks
 from veilcam.models.manifest import read_manifest
-from veilcam.models.session import Session, is_cpu_only
 from veilcam.optics.cells import Cells
 from veilcam.optics.defocus import choose_layers, defocus
 from veilcam.scene.net import observe
@@ -83,19 +83,17 @@ class Sanitizer:
         hidden_regions: Sequence[Region] = (),
     ) -> None:
         self.policy, self._runtime = policy or Policy(), runtime or Runtime()
-        folder = self._runtime.models
-        self.manifest = read_manifest(folder)
-        # Both are read, so that damage to either shows on any machine.
-        whole, small = (one.read(folder) for one in (self.manifest.scene, self.manifest.scene_int8))
-        self._scene = Session(
-            "scene", small if is_cpu_only(self._runtime) else whole, self._runtime
-        )
-        self._generator = Session("generator", self.manifest.generator.read(folder), self._runtime)
-        self.provider = self._scene.provider
+        self.manifest = read_manifest(self._runtime.models)
+        self._scene, self._generator = load_networks(self.manifest, self._runtime)
         trial = copy.copy(self)
         trial.policy = Policy()  # the models are on trial, not the user's choices
         self_test(trial.fork((), seed=0).process)
         self._start(hidden_regions)
+
+    @property
+    def provider(self) -> str:
+        """What runs the scene net now: 'cuda' becomes 'tensorrt' when its engine is built."""
+        return self._scene.provider
 
     def _start(self, hidden_regions: Sequence[Region], seed: int | None = None) -> None:
         self._regions = _REGIONS.validate_python(hidden_regions)

@@ -14,7 +14,6 @@ from veilcam.config.service import Config
 from veilcam.errors import EXIT_SETUP
 
 POLL_S = 0.05
-HUNG_S = 3.0
 START_S = 60.0
 LEAST_LIFE_S = 1.0  # so that a process which cannot start does not take a whole core
 
@@ -37,9 +36,9 @@ class Supervisor:
         self._stopping.set()
         self._thread.join()
 
-    def heard(self) -> None:
+    def heard(self, patience_s: float) -> None:
         """The capture process has shown that it is alive."""
-        self._deadline_s = time.monotonic() + HUNG_S
+        self._deadline_s = time.monotonic() + patience_s
 
     def _run(self) -> None:
         while not self._stopping.is_set():

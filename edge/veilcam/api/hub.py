@@ -20,7 +20,7 @@ READ_AHEAD_BYTES = 1 << 20
 
 
 class Hub:
-    def __init__(self, config: Config, heard: Callable[[], None]) -> None:
+    def __init__(self, config: Config, heard: Callable[[float], None]) -> None:
         self.config, self._heard = config, heard
         self.feeds = {name: Feed() for name in config.cameras}
         self.status = Status(policy=config.policy, problem="the capture process is starting")
@@ -53,7 +53,7 @@ class Hub:
             try:
                 while not self.closing:
                     await asyncio.wait_for(self._receive(reader), SILENCE_S)
-                    self._heard()
+                    self._heard(self.status.patience_s)
             except asyncio.TimeoutError:
                 self._fail_all("the capture process does not answer")
             except (OSError, EOFError):

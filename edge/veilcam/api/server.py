@@ -15,6 +15,7 @@ from veilcam.api.app import create_app
 from veilcam.api.hub import Hub
 from veilcam.api.status import assess
 from veilcam.config.service import Config
+from veilcam.notify import notify_alive
 
 GRACE_S = 0.4
 WATCH_S = 0.1
@@ -37,6 +38,7 @@ async def _watch(hub: Hub, server: _Server, should_stop: Callable[[], bool]) -> 
     reasons: list[str] | None = None
     while not (server.should_exit or should_stop()):
         health = assess(hub)
+        notify_alive()  # frames or none: with none, this process is the one that says why
         if health.reasons != reasons:
             reasons = health.reasons
             log.info("%s", "; ".join(reasons) or f"releasing frames, on {health.provider}")
@@ -49,7 +51,7 @@ def run_api(
     token: str | None,
     listener: socket,
     socket_path: Path,
-    heard: Callable[[], None] = lambda: None,
+    heard: Callable[[float], None] = lambda _: None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> None:
     hub = Hub(config, heard)

@@ -14,17 +14,22 @@ from veilcam.config.service import Config
 from veilcam.errors import SetupError, VeilcamError, describe
 from veilcam.limits import forbid_core_dumps
 from veilcam.link import HEARTBEAT_S, Status
+from veilcam.models.providers import installed
+from veilcam.notify import notify_alive
 from veilcam.sanitizer import Sanitizer
 
 RELOAD_S = 2.0
 STUCK_S = 5.0
-FIRST_FRAME_ON_GPU_S = 1200.0  # TensorRT builds an engine for each new frame shape
+GPU_PAUSE_S = 60.0  # loading an engine for a new frame shape can stop the whole process
 
 
 class Capture:
     def __init__(self, config: Config, outlet: Outlet) -> None:
         self._config, self._outlet = config, outlet
         self._status = Status(policy=config.policy, problem="the models are loading")
+        if installed() != ["cpu"]:
+            self._status.patience_s = GPU_PAUSE_S
+        self._sanitizer: Sanitizer | None = None
         self._workers: dict[str, Worker] = {}
         self._fatal: SetupError | None = None
 
@@ -47,8 +52,10 @@ class Capture:
         except SetupError as error:
             self._fatal = error
             return
+        self._sanitizer = sanitizer
         self._status = Status(
             policy=sanitizer.policy,
+            patience_s=self._status.patience_s,
             provider=sanitizer.provider,
             policy_hash=sanitizer.policy_hash,
             models=sanitizer.manifest.hashes,
@@ -63,8 +70,12 @@ class Capture:
     def run(self) -> None:
         """Returns only by raising; whoever started this process starts it again."""
         threading.Thread(target=self._start, daemon=True).start()
+        patience_s, released = max(self._status.patience_s, STUCK_S), 0
         while self._fatal is None:
-            patience_s = FIRST_FRAME_ON_GPU_S if self._status.provider == "tensorrt" else STUCK_S
+            # systemd hears only of real frames, from any camera: a restart would stop them all.
+            if released < (released := sum(one.released for one in self._workers.values())):
+                notify_alive()
+            self._status.provider = self._sanitizer.provider if self._sanitizer else None
             problems = {}
             for name, worker in self._workers.items():
                 if (since := worker.busy_since_s) and time.monotonic() - since > patience_s:

@@ -43,7 +43,7 @@ class Worker:
         self._encoder: LiveEncoder | None = None
         self._reader = Reader(camera)
         self._problem: str | None = None
-        self._number = 0
+        self.released = 0
         self._checksum, self._changed_s, self._reopened_s = 0, 0.0, 0.0
         self.busy_since_s: float | None = None
         threading.Thread(target=self._run, daemon=True).start()
@@ -87,10 +87,10 @@ class Worker:
         jpeg, mask = encode_jpeg(clean), encode_mask(clean, per_cell=True)
         h264, is_key = self._h264(clean, taken.monotonic_s) if self._needs_h264 else (b"", False)
         seconds = {"convert": converted - started, "encode": time.monotonic() - sanitized}
-        self._number += 1
+        self.released += 1
         return Frame(
             camera=self._name,
-            number=self._number,
+            number=self.released,
             time=taken.time,
             monotonic_s=taken.monotonic_s,
             interval_s=max(taken.shot.interval_s, 1 / (self._camera.fps or USUAL_FPS)),

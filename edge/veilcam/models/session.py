@@ -1,68 +1,79 @@
-"""One ONNX model on the chosen provider, with no silent fallback."""
+"""One ONNX model on given providers, for inputs of any shape."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
 
 from veilcam.arrays import Bytes, Floats
-from veilcam.config.runtime import Runtime, core_count
-from veilcam.errors import SetupError, VeilcamError, describe
+from veilcam.config.runtime import core_count
+from veilcam.errors import VeilcamError, describe
+from veilcam.models.providers import PROVIDERS
 
-PROVIDERS = {  # best first
-    "tensorrt": "TensorrtExecutionProvider",
-    "cuda": "CUDAExecutionProvider",
-    "cpu": "CPUExecutionProvider",
-}
 MAX_DEFAULT_THREADS = 4  # these networks are too small to use more
 
 
-def _missing(provider: str) -> SetupError:
-    fix = "install onnxruntime-gpu and its drivers, or use 'auto'"
-    return SetupError(f"runtime.provider: '{provider}' is not available here; {fix}")
+class Network(Protocol):
+    """One input in, its outputs out. Safe to call from several threads."""
 
+    @property
+    def provider(self) -> str: ...
 
-def _providers(runtime: Runtime) -> list[tuple[str, dict[str, Any]]]:
-    """The wanted provider, then the ones that take whatever operators it leaves."""
-    names = [name for name in PROVIDERS if PROVIDERS[name] in onnxruntime.get_available_providers()]
-    if runtime.provider != "auto":
-        if runtime.provider not in names:
-            raise _missing(runtime.provider)
-        names = names[names.index(runtime.provider) :]
-    tensorrt: dict[str, Any] = {"trt_fp16_enable": True}
-    if runtime.engine_cache:
-        tensorrt["trt_engine_cache_enable"] = tensorrt["trt_timing_cache_enable"] = True
-        tensorrt["trt_engine_cache_path"] = str(runtime.engine_cache)
-    return [(PROVIDERS[name], tensorrt if name == "tensorrt" else {}) for name in names]
-
-
-def is_cpu_only(runtime: Runtime) -> bool:
-    return len(_providers(runtime)) == 1
+    def __call__(self, one: Bytes | Floats) -> list[Floats]: ...
 
 
 class Session:
-    """Safe to call from several threads."""
+    """`sizes` fixes the input's free axes by name; `engines` is a folder for TensorRT's."""
 
-    def __init__(self, name: str, model: bytes, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        name: str,
+        model: bytes,
+        providers: Sequence[str] = ("cpu",),
+        threads: int | None = None,
+        sizes: Mapping[str, int] = {},
+        engines: Path | None = None,
+    ) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = runtime.threads or min(core_count(), MAX_DEFAULT_THREADS)
+        options.intra_op_num_threads = threads or min(core_count(), MAX_DEFAULT_THREADS)
         # Threads spin between a network's layers, and sleep between frames.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 4
-        providers = _providers(runtime)
+        for axis, size in sizes.items():
+            options.add_free_dimension_override_by_name(axis, size)
+        settings = {
+            "tensorrt": engines and _tensorrt_settings(engines),
+            # The default tries every algorithm, which holds up the first frame for many seconds.
+            "cuda": {"cudnn_conv_algo_search": "HEURISTIC"},
+        }
+        chosen = [(PROVIDERS[one], settings.get(one) or {}) for one in providers]
         try:
-            self._session = onnxruntime.InferenceSession(model, options, providers)
+            self.inner = onnxruntime.InferenceSession(model, options, chosen)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise VeilcamError(f"the {name} model does not load: {describe(error)}") from None
-        self._session.disable_fallback()
-        self._name, self._input = name, self._session.get_inputs()[0].name
-        active = self._session.get_providers()[0]
+        self.inner.disable_fallback()
+        self.name, self.input = name, self.inner.get_inputs()[0]
+        active = self.inner.get_providers()[0]  # one that fails to start is dropped, with no error
         self.provider = next(short for short, full in PROVIDERS.items() if full == active)
-        if runtime.provider not in ("auto", self.provider):
-            raise _missing(runtime.provider)
 
     def __call__(self, one: Bytes | Floats) -> list[Floats]:
-        outputs = [batch[0] for batch in self._session.run(None, {self._input: one[None]})]
+        return self.checked(
+            [batch[0] for batch in self.inner.run(None, {self.input.name: one[None]})]
+        )
+
+    def checked(self, outputs: list[Floats]) -> list[Floats]:
         if not all(np.isfinite(output).all() for output in outputs):
-            raise VeilcamError(f"the {self._name} model gave NaN or infinite values")
+            raise VeilcamError(f"the {self.name} model gave NaN or infinite values")
         return outputs
+
+
+def _tensorrt_settings(engines: Path) -> dict[str, object]:
+    return {
+        "trt_fp16_enable": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(engines),
+        "trt_timing_cache_enable": True,
+        "trt_timing_cache_path": str(engines.parent),  # it also speeds up the next model's build
+    }

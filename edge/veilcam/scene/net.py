@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from veilcam.arrays import Bytes, Floats
-from veilcam.models.session import Session
+from veilcam.models.session import Network
 from veilcam.scene.classes import fit_area
 
 
@@ -26,9 +26,9 @@ def _shrink(rgb: Bytes, size_wh: tuple[int, int]) -> Bytes:
     return cv2.resize(rgb, size_wh, interpolation=cv2.INTER_LINEAR)
 
 
-def observe(session: Session, rgb: Bytes) -> Scene:
+def observe(network: Network, rgb: Bytes) -> Scene:
     height, width = rgb.shape[:2]
     size_wh = fit_area((width, height))
-    odds, log2_scale = session(_shrink(rgb, size_wh))
+    odds, log2_scale = network(_shrink(rgb, size_wh))
     zoom = max(width / size_wh[0], height / size_wh[1])
     return Scene(odds, np.exp2(np.minimum(log2_scale[0], 16)) * zoom)

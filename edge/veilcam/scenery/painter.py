@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from veilcam.arrays import Bytes, Floats
-from veilcam.models.session import Session
+from veilcam.models.session import Network
 from veilcam.optics.defocus import resample
 from veilcam.scene.plan import Plan
 from veilcam.scenery.inputs import SCENERY_WH, stack_inputs
@@ -41,8 +41,8 @@ def _pose(kept_gray: Bytes, plan: Plan) -> Floats:
 class Painter:
     """Is given only what is already masked and defocused, so it cannot repeat what is hidden."""
 
-    def __init__(self, session: Session, seed: int) -> None:
-        self._session, self._seed = session, seed
+    def __init__(self, network: Network, seed: int) -> None:
+        self._network, self._seed = network, seed
         self._noise = np.random.default_rng(seed).integers(0, 256, SCENERY_WH[::-1], np.uint8)
         self._frames = 0
         self._pose: Floats | None = None
@@ -79,7 +79,7 @@ class Painter:
         )
         ground = cv2.bitwise_and(ground, mask)
         tone = resample(cv2.bitwise_and(gray, ground), ground, TONE_PITCH)
-        (painted,) = self._session(stack_inputs(tone, ground, layout, self._noise))
+        (painted,) = self._network(stack_inputs(tone, ground, layout, self._noise))
         soft = cv2.GaussianBlur(painted[0], (0, 0), SOFTNESS)
         painting: Bytes = cv2.convertScaleAbs(soft, alpha=127.5, beta=127.5)
         if not colour:
