@@ -11,12 +11,14 @@ import typer
 from veilcam.cli.common import ConfigFile, new_app, read_config, run
 from veilcam.errors import EXIT_FAILED, SetupError, report
 
-app = new_app("Trains, exports and audits veilcam's models.")
+app = new_app("Trains, exports and audits veilcam's models, and reruns the papers behind them.")
 
 RecipeName = Annotated[str, typer.Argument(metavar="RECIPE", help="shipped, own-images or a file.")]
 RunFolder = Annotated[
     Path | None, typer.Option("--run", help="Default: runs/ and the recipe's name.")
 ]
+Cache = Annotated[Path, typer.Option(help="For observers and raw results.")]
+USUAL_CACHE = Path("runs/audit")
 
 
 class Stage(str, Enum):
@@ -28,6 +30,12 @@ class Stage(str, Enum):
 class Split(str, Enum):
     DEV = "dev"
     TEST = "test"
+
+
+class Experiment(str, Enum):
+    ADGAN = "adgan"
+    CAMERAS = "cameras"
+    SWEEP = "sweep"
 
 
 def _folder(recipe: str, given: Path | None) -> Path:
@@ -44,12 +52,14 @@ def train(
     from veilcam_lab.recipe import load_recipe
 
     settings = load_recipe(recipe)
-    from veilcam_lab.training import generator, loop, scene, teacher
+    from veilcam_lab.training import generator, loop, scene, teacher, team
 
     trainers = (teacher.train_teacher, scene.train_scene, generator.train_generator)
-    for one, trainer in zip(Stage, trainers, strict=True):
-        if not stage or one in stage:
-            trainer(loop.Run(settings, _folder(recipe, folder)))
+    work = loop.Run(settings, _folder(recipe, folder))
+    with team.joined(work.device):
+        for one, trainer in zip(Stage, trainers, strict=True):
+            if not stage or one in stage:
+                trainer(work)
 
 
 @app.command()
@@ -77,9 +87,7 @@ def audit(
         Split, typer.Option(help="Tune on dev; run test once a release.")
     ] = Split.TEST,
     only: Annotated[list[str] | None, typer.Option(help="Only these measures.")] = None,
-    cache: Annotated[Path, typer.Option(help="For observers and raw results.")] = Path(
-        "runs/audit"
-    ),
+    cache: Cache = USUAL_CACHE,
 ) -> None:
     """Measure what leaks and what is kept. Exits with 1 if a limit is missed."""
     from veilcam_lab.audit.run import run_audit
@@ -99,6 +107,30 @@ def preview(
 
     make_preview(source, out, read_config(config))
     print(f"{out}: {WARNING}")
+
+
+@app.command()
+def reproduce(
+    experiment: Experiment,
+    recipe: Annotated[str, typer.Argument(help="small, paper or a file.")] = "small",
+    folder: RunFolder = None,
+    seed: Annotated[list[int] | None, typer.Option(min=0, help="Give two, to judge gaps.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="A trial: so many steps, and as many test photos.")
+    ] = None,
+    cache: Cache = USUAL_CACHE,
+) -> None:
+    """Train and measure one of the papers' experiments, beside veilcam."""
+    from veilcam_lab.papers.study import load_study
+
+    study = load_study(recipe)
+    from veilcam_lab.papers.run import reproduce
+
+    if steps:
+        study, recipe = study.shortened(steps), f"{Path(recipe).stem}-{steps}-steps"
+    seeds = list(dict.fromkeys(seed or [study.seed]))
+    if page := reproduce(experiment.value, study, seeds, _folder(recipe, folder), cache):
+        print(page)
 
 
 def main() -> None:

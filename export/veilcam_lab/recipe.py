@@ -33,6 +33,8 @@ class DataSet(Settings):
     weight: PositiveFloat = 1.0  # this set's share of the scene net's batches
     hold_out: float = Field(default=0.2, ge=0, lt=1)
     camera_height_m: PositiveFloat = 1.4
+    depth: Folder | None = None  # 16-bit PNGs named after the images, 256 to the metre
+    focal_px: PositiveFloat | None = None  # lets labels stand in for depth
     scenery: bool = True  # whether the generator learns from it
     credit: str = "the integrator"
     terms: str = "the integrator's own"
@@ -64,6 +66,14 @@ class SceneStage(Stage):
     rendered_share: float = Field(default=0.04, ge=0, le=1)
 
 
+class PolishStage(Stage):
+    """The scene net's second run: wide crops, plainer light, and small things weighed up."""
+
+    steps: PositiveInt = 6400
+    learning_rate: PositiveFloat = 8e-4
+    crop_wh: tuple[NetSide, NetSide] = (384, 256)
+
+
 class GeneratorStage(Stage):
     width: PositiveInt = 16
     depth: int = Field(default=4, ge=2, le=8)
@@ -79,12 +89,16 @@ class GeneratorStage(Stage):
     feature_weight: float = Field(default=4.0, ge=0)
 
 
-class Recipe(Settings):
+class Basics(Settings):
     seed: int = Field(default=0, ge=0)
     device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+class Recipe(Basics):
     data: list[DataSet] = Field(min_length=1)
     teacher: TeacherStage = TeacherStage()
     scene: SceneStage = SceneStage()
+    polish: PolishStage | None = None
     generator: GeneratorStage = GeneratorStage()
 
 

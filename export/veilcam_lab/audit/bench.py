@@ -27,6 +27,15 @@ class Released:
     kept: Flags
 
 
+def release_all(sanitizer: Sanitizer, frames: Sequence[Bytes]) -> Iterator[Released]:
+    """As one camera would. The scenery's seed follows the first frame, so runs repeat."""
+    camera = sanitizer.fork(seed=zlib.crc32(frames[0].tobytes()))
+    for rgb in frames:
+        frame = camera.process(rgb)
+        jpeg = Image.open(io.BytesIO(encode_jpeg(frame)))
+        yield Released(np.asarray(jpeg.convert("RGB")), frame.mask > 0)
+
+
 @dataclass
 class Bench:
     material: Material
@@ -35,12 +44,7 @@ class Bench:
     shown: list[tuple[Bytes, Bytes]] = field(default_factory=list)
 
     def release_all(self, frames: Sequence[Bytes]) -> Iterator[Released]:
-        """As one camera would. The scenery's seed follows the first frame, so runs repeat."""
-        camera = self.sanitizer.fork(seed=zlib.crc32(frames[0].tobytes()))
-        for rgb in frames:
-            frame = camera.process(rgb)
-            jpeg = Image.open(io.BytesIO(encode_jpeg(frame)))
-            yield Released(np.asarray(jpeg.convert("RGB")), frame.mask > 0)
+        return release_all(self.sanitizer, frames)
 
     def release(self, rgb: Bytes) -> Released:
         return next(self.release_all([rgb]))

@@ -5,29 +5,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from veilcam.arrays import Bytes
+from veilcam.config.loading import read_yaml
 from veilcam.errors import SetupError
 from veilcam.sources.images import is_image, list_files, list_images, read_image
 from veilcam.sources.video import Upright, decode, is_video, open_video, video_tracks
 from veilcam_lab.data.labels import LabelFormat
 from veilcam_lab.data.sets import POSITIONS_FILE, Photo, split_photos, spread
-from veilcam_lab.recipe import DataSet
+from veilcam_lab.recipe import RECIPES, DataSet
 
 CLIP_FRAMES = 100
 
-# For each set: its images and labels, with {} for the split; its format; the share that
-# recipes/shipped.yaml holds out of `train`.
-LAYOUT: dict[str, tuple[str, str | None, LabelFormat, float]] = {
-    "camvid": ("camvid/{}", "camvid/{}annot", "camvid", 0),
-    "kitti": (
-        "kitti-semantics/{}/image_2",
-        "kitti-semantics/{}/semantic_rgb",
-        "cityscapes-colour",
-        0.15,
-    ),
-    "london": ("london/{}", None, "veilcam", 0.25),
-    "bdd": ("bdd/{}/images", "bdd/{}/labels", "yolo", 0.2),
-    "plates": ("plates/{}", "plates/{}", "plate", 0.2),
+# For each set: its images and labels, with {} for the split, and its format.
+LAYOUT: dict[str, tuple[str, str | None, LabelFormat]] = {
+    "camvid": ("camvid/{}", "camvid/{}annot", "camvid"),
+    "kitti": ("kitti-semantics/{}/image_2", "kitti-semantics/{}/semantic_rgb", "cityscapes-colour"),
+    "london": ("london/{}", None, "veilcam"),
+    "bdd": ("bdd/{}/images", "bdd/{}/labels", "yolo"),
+    "plates": ("plates/{}", "plates/{}", "plate"),
 }
+
+
+def _held_out(name: str) -> float:
+    """The share of a set's `train` that the shipped models never saw."""
+    (source,) = (one for one in read_yaml(RECIPES / "shipped.yaml")["data"] if one["name"] == name)
+    return float(source.get("hold_out", DataSet.model_fields["hold_out"].default))
 
 
 def read_clip(path: Path) -> list[Bytes]:
@@ -48,8 +49,11 @@ class Material:
     depth: Path | None = None
 
     def with_labels(self, *formats: LabelFormat) -> dict[str, list[Photo]]:
-        sets = self.measured.items()
-        return {name: p for name, p in sets if p[0].label_path and p[0].source.format in formats}
+        sets = {
+            name: [one for one in photos if one.label_path and one.source.format in formats]
+            for name, photos in self.measured.items()
+        }
+        return {name: photos for name, photos in sets.items() if photos}
 
     def streets(self, most: int) -> list[Photo]:
         """Ordinary dashcam pictures, to put captions and faces into."""
@@ -60,7 +64,7 @@ class Material:
 def _split(
     root: Path, name: str, part: str, hold_out: float = 0
 ) -> tuple[list[Photo], list[Photo]]:
-    images, labels, label_format, _ = LAYOUT[name]
+    images, labels, label_format = LAYOUT[name]
     if not (folder := root / images.format(part)).is_dir():
         return [], []
     label_folder = root / labels.format(part) if labels else None
@@ -95,11 +99,11 @@ def find_material(root: Path, split: str) -> Material:
     if not root.is_dir():
         raise SetupError(f"{root}: no such folder")
     material = Material()
-    for name, (*_, hold_out) in LAYOUT.items():
+    for name in LAYOUT:
         if split == "test":
             practice, measured = _split(root, name, "train")[0], _split(root, name, "test")[0]
         else:
-            practice, measured = _split(root, name, "train", hold_out)
+            practice, measured = _split(root, name, "train", _held_out(name))
             measured = measured or _split(root, name, "val")[0]
         if measured:
             material.measured[name], material.practice[name] = (

@@ -1,6 +1,6 @@
 """Reads each supported label format into a map of `Kind` values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,10 +12,11 @@ from PIL import Image
 from veilcam.arrays import Bytes, Floats
 from veilcam.errors import VeilcamError
 from veilcam.scene.classes import Kind
+from veilcam_lab.data import cityscapes
 
 UNKNOWN = 255
 NO_TRAFFIC = 254  # all that box labels say of the pixels outside them
-LabelFormat = Literal["veilcam", "camvid", "cityscapes-colour", "yolo", "plate"]
+LabelFormat = Literal["veilcam", "camvid", "cityscapes", "cityscapes-colour", "yolo", "plate"]
 
 CAMVID = (
     Kind.SKY, Kind.BUILDING, Kind.OTHER, Kind.ROAD, Kind.PAVEMENT, Kind.PLANT,
@@ -62,9 +63,9 @@ def read_boxes(path: Path, size_wh: tuple[int, int]) -> list[tuple[Kind, Floats]
     ]
 
 
-def _indexed(path: Path, kinds: tuple[Kind, ...]) -> Bytes:
+def read_indexed(path: Path, meanings: Mapping[int, int]) -> Bytes:
     table = np.full(256, UNKNOWN, np.uint8)
-    table[: len(kinds)] = kinds
+    table[list(meanings)] = list(meanings.values())
     with Image.open(path) as picture:
         if picture.mode not in ("L", "P"):
             raise VeilcamError(f"{path}: labels must be one 8-bit channel of class numbers")
@@ -107,10 +108,11 @@ def _plate_surround(path: Path, size_wh: tuple[int, int]) -> Bytes:
 
 
 READERS: dict[LabelFormat, tuple[str, Callable[[Path, tuple[int, int]], Bytes]]] = {
-    "veilcam": (".png", lambda path, _: _indexed(path, tuple(Kind))),
-    "camvid": (".png", lambda path, _: _indexed(path, CAMVID)),
+    "veilcam": (".png", lambda path, _: read_indexed(path, dict(enumerate(Kind)))),
+    "camvid": (".png", lambda path, _: read_indexed(path, dict(enumerate(CAMVID)))),
+    "cityscapes": (".png", lambda path, _: read_indexed(path, cityscapes.KINDS)),
     "cityscapes-colour": (".png", _coloured),
     "yolo": (".txt", _box_cores),
     "plate": (".txt", _plate_surround),
 }
-DENSE_FORMATS: tuple[LabelFormat, ...] = ("veilcam", "camvid", "cityscapes-colour")
+DENSE_FORMATS: tuple[LabelFormat, ...] = ("veilcam", "camvid", "cityscapes", "cityscapes-colour")

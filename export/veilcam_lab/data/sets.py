@@ -13,6 +13,7 @@ import numpy as np
 from veilcam.arrays import Bytes
 from veilcam.errors import VeilcamError, naming
 from veilcam.sources.images import list_images, read_image
+from veilcam_lab.data.cityscapes import IMAGE_ENDING, LABEL_ENDING
 from veilcam_lab.data.labels import DENSE_FORMATS, READERS, UNKNOWN
 from veilcam_lab.recipe import DataSet
 
@@ -35,6 +36,8 @@ class Photo:
         if self.source.labels is None:
             return None
         path = self.source.labels / self.path.relative_to(self.source.images)
+        if self.source.format == "cityscapes":
+            path = path.with_name(path.name.replace(IMAGE_ENDING, LABEL_ENDING))
         path = path.with_suffix(READERS[self.source.format][0])
         return path if path.exists() else None
 

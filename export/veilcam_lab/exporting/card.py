@@ -12,7 +12,7 @@ Written by `veilcam-lab export`. `manifest.json` has the hashes, shapes and full
 | file | does | network | training |
 |---|---|---|---|
 | `scene.onnx` | Says what each pixel is and how many pixels a metre covers there | \
-`{scene[backbone]}` with a feature pyramid | {scene[steps]} steps of {scene[batch]} crops |
+`{scene[backbone]}` with a feature pyramid | {scene_steps} steps of {scene[batch]} crops |
 | `scene-int8.onnx` | The same, on CPUs | The same, in int8 | Calibrated on training photos |
 | `generator.onnx` | Paints gray scenery over an invented layout | ADGAN's U-Net, width \
 {generator[width]}, depth {generator[depth]} | \
@@ -56,6 +56,9 @@ def model_card(recipe: Recipe, manifest: Manifest) -> str:
     rows = [f"| {one.name} | {_labels(one)} | {one.credit} | {one.terms} |" for one in recipe.data]
     return CARD.format(
         scene=manifest.recipe["scene"],
+        scene_steps=sum(
+            one["steps"] for one in map(manifest.recipe.get, ("scene", "polish")) if one
+        ),
         generator=manifest.recipe["generator"],
         classes=", ".join(manifest.classes),
         sets="\n".join(rows),

@@ -38,8 +38,10 @@ def _save(model: onnx.ModelProto, path: Path) -> ModelFile:
 
 def _recipe_as_run(run: Run) -> dict[str, Any]:
     """Without this machine's paths, and with the steps that were really taken."""
-    recipe = run.recipe.model_dump(mode="json", exclude={"data": {"__all__": {"images", "labels"}}})
-    for stage in ("scene", "generator"):
+    recipe = run.recipe.model_dump(
+        mode="json", exclude={"data": {"__all__": {"images", "labels", "depth"}}}
+    )
+    for stage in (name for name in ("scene", "polish", "generator") if recipe[name]):
         recipe[stage]["steps"] = run.checkpoint(stage)["step"]
     return recipe
 

@@ -8,7 +8,6 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from veilcam.config.runtime import Runtime
 from veilcam.errors import VeilcamError
 from veilcam.models.session import Session
 from veilcam.scene.classes import NET_STRIDE_PX, fit_area
@@ -58,7 +57,7 @@ def to_onnx(
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         del part.metadata_props[:]  # these hold the paths of source files
-    session = Session("exported", model.SerializeToString(), Runtime(provider="cpu"))
+    session = Session("exported", model.SerializeToString())
     for example in examples:
         with torch.no_grad():
             wanted = net(example)
@@ -72,13 +71,18 @@ def to_onnx(
 
 def scene_graph(run: Run) -> onnx.ModelProto:
     net = SceneNet(run.recipe.scene.backbone, run.recipe.scene.width, pretrained=False)
-    net.load_state_dict(run.checkpoint("scene")["net"])
+    net.load_state_dict(run.checkpoint("polish" if run.recipe.polish else "scene")["net"])
     net.use_one_mean()
     sizes = [fit_area(shape) for shape in ((16, 9), (3, 4))]
     examples = [torch.from_numpy(Drive(2, size).render())[None] for size in sizes]
     rows, columns = (NET_STRIDE_PX * torch.export.Dim(name) for name in ("rows", "columns"))
     names = ["rgb", "odds", "log2_px_per_m"]
-    return to_onnx(DeviceScene(net), examples, names, {1: rows, 2: columns})
+    model = to_onnx(DeviceScene(net), examples, names, {1: rows, 2: columns})
+    # No operator depends on the batch's size, so naming it is enough for a GPU to set it.
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "batch"
+    return model
 
 
 def generator_graph(run: Run) -> onnx.ModelProto:

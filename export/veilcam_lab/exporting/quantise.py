@@ -10,7 +10,6 @@ import onnx
 from onnxruntime import quantization
 
 from veilcam.arrays import Bytes
-from veilcam.config.runtime import Runtime
 from veilcam.errors import VeilcamError
 from veilcam.models.session import Session
 from veilcam_lab.data.examples import load_example, rendered_example
@@ -54,9 +53,7 @@ def quantised(model: onnx.ModelProto, run: Run) -> onnx.ModelProto:
         )
         logging.disable(logging.NOTSET)
         small = onnx.load(path)
-    nets = [
-        Session("scene", one.SerializeToString(), Runtime(provider="cpu")) for one in (model, small)
-    ]
+    nets = [Session("scene", one.SerializeToString()) for one in (model, small)]
     same = np.mean([np.equal(*(net(rgb)[0].argmax(0) for net in nets)).mean() for rgb in pictures])
     if same < LEAST_AGREEMENT:
         raise VeilcamError(

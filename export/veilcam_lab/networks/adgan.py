@@ -14,32 +14,44 @@ MAX_GROWTH = 8
 LEAK = 0.2
 
 
-def _down(inputs: int, outputs: int, kernel: int, stride: int, first: bool) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=first)
-    norm = [] if first else [nn.BatchNorm2d(outputs)]
-    return nn.Sequential(conv, *norm, nn.LeakyReLU(LEAK, inplace=True))
+def down(
+    inputs: int, outputs: int, kernel: int, stride: int, norm: bool, dropout: float = 0
+) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=not norm)
+    middle = [nn.BatchNorm2d(outputs)] if norm else []
+    return nn.Sequential(conv, *middle, nn.LeakyReLU(LEAK, inplace=True), nn.Dropout(dropout))
 
 
-def _up(inputs: int, outputs: int, kernel: int, last: bool) -> nn.Sequential:
+def up(
+    inputs: int, outputs: int, kernel: int, norm: bool, ending: nn.Module | None = None
+) -> nn.Sequential:
     deconv = nn.ConvTranspose2d(
-        inputs, outputs, kernel, 2, (kernel - 1) // 2, kernel % 2, bias=last
+        inputs, outputs, kernel, 2, (kernel - 1) // 2, kernel % 2, bias=not norm
     )
-    ending = [nn.Tanh()] if last else [nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
-    return nn.Sequential(deconv, *ending)
+    middle = [nn.BatchNorm2d(outputs)] if norm else []
+    return nn.Sequential(deconv, *middle, ending or nn.ReLU(inplace=True))
 
 
 class Generator(nn.Module):
     """A U-Net that halves the picture `depth` times; pictures are in -1..1."""
 
-    def __init__(self, inputs: int, outputs: int, width: int, depth: int, kernel: int) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, width: int, depth: int, kernel: int, dropout: float = 0
+    ) -> None:
         super().__init__()
         widths = [width * min(2**level, MAX_GROWTH) for level in range(depth)]
         self.encoder = nn.ModuleList(
-            _down(above, below, kernel, 2, first=level == 0)
+            down(above, below, kernel, 2, level > 0, dropout)
             for level, (above, below) in enumerate(pairwise([inputs, *widths]))
         )
         self.decoder = nn.ModuleList(
-            _up(below * (1 if level == depth - 1 else 2), above, kernel, last=level == 0)
+            up(
+                below * (1 if level == depth - 1 else 2),
+                above,
+                kernel,
+                level > 0,
+                None if level else nn.Tanh(),
+            )
             for level, (above, below) in enumerate(pairwise([outputs, *widths]))
         )
 
@@ -57,10 +69,12 @@ class Generator(nn.Module):
 class Discriminator(nn.Module):
     """Judges each patch. Returns every layer's features, with the verdicts last."""
 
-    def __init__(self, inputs: int, widths: Sequence[int], kernel: int, stride: int) -> None:
+    def __init__(
+        self, inputs: int, widths: Sequence[int], kernel: int, stride: int, dropout: float
+    ) -> None:
         super().__init__()
         self.layers = nn.ModuleList(
-            _down(above, below, kernel, stride, first=level == 0)
+            down(above, below, kernel, stride, level > 0, dropout)
             for level, (above, below) in enumerate(pairwise([inputs, *widths]))
         )
         self.layers.append(nn.Conv2d(widths[-1], 1, 1))
@@ -74,9 +88,12 @@ class Discriminator(nn.Module):
 
 
 def discriminators(
-    inputs: int, detail_widths: Sequence[int], scene_widths: Sequence[int]
+    inputs: int, detail_widths: Sequence[int], scene_widths: Sequence[int], dropout: float = 0
 ) -> nn.ModuleList:
     """With four layers each, D1 sees 5x5 pixels and D2 sees 61x61."""
     return nn.ModuleList(
-        [Discriminator(inputs, detail_widths, 2, 1), Discriminator(inputs, scene_widths, 5, 2)]
+        [
+            Discriminator(inputs, detail_widths, 2, 1, dropout),
+            Discriminator(inputs, scene_widths, 5, 2, dropout),
+        ]
     )

@@ -1,5 +1,6 @@
 # The shipped models. VEILCAM_DATA names the folder of research sets (docs/training.md).
 seed: 0
+polish: {}
 data:
   - name: camvid
     images: $VEILCAM_DATA/camvid/train

@@ -9,9 +9,13 @@ SSIM_C1, SSIM_C2 = (0.01 * 2) ** 2, (0.03 * 2) ** 2
 LEAST_DISTANCE = 0.01
 
 
-def adversarial(verdicts: list[Tensor], real: bool) -> Tensor:
-    """Summed over the discriminators."""
+def _miss(verdicts: list[Tensor], real: bool) -> Tensor:
     return torch.stack([functional.softplus(-v if real else v).mean() for v in verdicts]).sum()
+
+
+def contest(on_real: list[Tensor], on_fake: list[Tensor]) -> tuple[Tensor, Tensor]:
+    """The generator's loss and the discriminators', from each discriminator's verdicts."""
+    return _miss(on_fake, True), _miss(on_real, True) + _miss(on_fake, False)
 
 
 def similarity(a: Tensor, b: Tensor) -> Tensor:
@@ -25,10 +29,14 @@ def similarity(a: Tensor, b: Tensor) -> Tensor:
     return 1 - (luminance * structure).mean()
 
 
+def distance(painted: Tensor, real: Tensor, private: Tensor) -> Tensor:
+    """The mean L1 distance on private pixels."""
+    return ((painted - real).abs().mean(1, True) * private).sum() / private.sum().clamp(min=1)
+
+
 def privacy(painted: Tensor, real: Tensor, private: Tensor) -> Tensor:
-    """The inverse of the L1 distance on private pixels; zero when there are none."""
-    distance = ((painted - real).abs().mean(1, True) * private).sum() / private.sum().clamp(min=1)
-    return private.any() / (distance + LEAST_DISTANCE)
+    """The inverse of that distance; zero when no pixel is private."""
+    return private.any() / (distance(painted, real, private) + LEAST_DISTANCE)
 
 
 def feature_gap(painted: list[Tensor], real: list[Tensor]) -> Tensor:

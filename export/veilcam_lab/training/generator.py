@@ -94,15 +94,15 @@ def train_generator(run: Run) -> None:
         # No loss reaches the generator where traffic stands, so it never learns to paint any.
         painted = torch.where(traffic, photo, net.train()(inputs))
         real, fake = judge(photo, inputs), judge(painted, inputs)
-        fake_verdicts = [layers[-1] for layers in fake]
+        adversarial, critic_loss = losses.contest(
+            *([one[-1] for one in side] for side in (real, fake))
+        )
         terms = {
-            "adversarial": stage.adversarial_weight * losses.adversarial(fake_verdicts, True),
+            "adversarial": stage.adversarial_weight * adversarial,
             "similarity": stage.similarity_weight * losses.similarity(painted, photo),
             "privacy": stage.privacy_weight * losses.privacy(painted, photo, buildings),
             "features": stage.feature_weight * losses.feature_gap(fake[1], real[1]),
         }
-        critic_loss = losses.adversarial([layers[-1] for layers in real], True)
-        critic_loss = critic_loss + losses.adversarial(fake_verdicts, False)
         # One pass through the discriminators serves both players.
         return descend((optimizer, terms), (critic_optimizer, {"critics": critic_loss}))
 

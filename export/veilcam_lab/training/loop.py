@@ -6,27 +6,30 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 import torch
 from PIL import Image
 from rich.progress import track
+from typing_extensions import TypeVar
 
 from veilcam.arrays import Bytes
 from veilcam.atomic import atomic_path
 from veilcam.errors import VeilcamError
-from veilcam_lab.recipe import Recipe, Stage
+from veilcam_lab.recipe import Basics, Recipe, Stage
+from veilcam_lab.training import team
 
 WARM_UP_SHARE = 0.02
+R = TypeVar("R", bound=Basics, default=Recipe)
 Parts = Mapping[str, torch.nn.Module | torch.optim.Optimizer]  # what a checkpoint holds
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Generic[R]):
     """A recipe and the folder that holds its work."""
 
-    recipe: Recipe
+    recipe: R
     folder: Path
 
     @property
@@ -45,7 +48,7 @@ class Run:
 
 
 def fit(
-    run: Run,
+    run: Run[R],
     name: str,
     stage: Stage,
     parts: Parts,
@@ -55,10 +58,10 @@ def fit(
     """Runs `step`, with the share done so far, until the stage ends, from its checkpoint if any.
 
     Each step's randomness comes from its number, so a resumed run equals an unbroken one.
+    Under torchrun each process draws its own batch, and rank 0 keeps the checkpoint.
     """
-    path, done = run.folder / f"{name}.pt", 0
-    if path.exists():
-        saved = run.checkpoint(name)
+    path, done, rank = run.folder / f"{name}.pt", 0, team.rank()
+    if saved := team.from_leader(run.checkpoint(name) if not rank and path.exists() else None):
         done = saved["step"]
         try:
             for key, part in parts.items():
@@ -67,14 +70,16 @@ def fit(
             raise VeilcamError(f"{path} is of another network; use a new run folder") from None
     optimizers = [part for part in parts.values() if isinstance(part, torch.optim.Optimizer)]
     history = defaultdict(list)
-    for index in track(range(done, stage.steps), name, stage.steps, completed=done):
-        rng = np.random.default_rng([run.recipe.seed, index])
+    for index in track(
+        range(done, stage.steps), name, stage.steps, completed=done, disable=rank > 0
+    ):
+        rng = np.random.default_rng([run.recipe.seed, index, rank])
         torch.manual_seed(rng.integers(2**62))
         for group in (group for optimizer in optimizers for group in optimizer.param_groups):
             group["lr"] = stage.learning_rate * group.get("pace", 1) * _schedule(index, stage.steps)
         for key, value in step(rng, index / stage.steps).items():
             history[key].append(value)
-        if (done := index + 1) % stage.checkpoint_every and done < stage.steps:
+        if rank or ((done := index + 1) % stage.checkpoint_every and done < stage.steps):
             continue
         with atomic_path(path) as partial:
             torch.save(
@@ -86,6 +91,9 @@ def fit(
         history.clear()
         with torch.no_grad():
             Image.fromarray(sheet()).save(run.folder / f"{name}.jpg")
+    for part in parts.values():  # each process has gathered its own batch statistics
+        for values in part.buffers() if isinstance(part, torch.nn.Module) else ():
+            values.copy_(team.from_leader(values.cpu()))
 
 
 def descend(*players: tuple[torch.optim.Optimizer, Mapping[str, torch.Tensor]]) -> dict[str, float]:
@@ -95,6 +103,7 @@ def descend(*players: tuple[torch.optim.Optimizer, Mapping[str, torch.Tensor]]) 
         own = [value for group in optimizer.param_groups for value in group["params"]]
         total = torch.stack(list(losses.values())).sum()
         torch.autograd.backward(total, retain_graph=number < len(players), inputs=own)
+        team.average_gradients(own)
     for optimizer, _ in players:
         optimizer.step()
     return {key: loss.item() for _, losses in players for key, loss in losses.items()}

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from veilcam.arrays import Bytes
-from veilcam.scene.classes import KEEPABLE, PEOPLE, Kind
+from veilcam.arrays import Bytes, Floats
+from veilcam.scene.classes import KEEPABLE, PEOPLE, TRAFFIC, Kind
 from veilcam_lab.data import clutter
 from veilcam_lab.data.augment import reframe, relight
 from veilcam_lab.data.examples import Example, load_examples, rendered_example
 from veilcam_lab.networks.blocks import to_batch
 from veilcam_lab.networks.scene import SceneNet
 from veilcam_lab.sheets import contact_sheet, overlay
-from veilcam_lab.training.loop import Run, descend, fit
+from veilcam_lab.training.loop import Parts, Run, descend, fit
 
 CLASS_WEIGHTS = {
     Kind.BUILDING: 2.2,
@@ -29,6 +29,8 @@ LEAST_PX_PER_M = 4.0
 UNFAMILIAR_SHARE = 0.06
 BACKBONE_PACE = 0.5
 FINAL_SHARE = 0.03
+POLISH_RELIT_SHARE = 0.5
+SMALL_THING_PX, MOST_EMPHASIS = 2000, 3.0
 
 
 class Sampler:
@@ -42,7 +44,7 @@ class Sampler:
         self.odds = [_favour_rare(examples) for examples in self.sets]
         self.cutouts = [cut for examples in self.sets for one in examples for cut in _people(one)]
 
-    def draw(self, size_wh: tuple[int, int], rng: np.random.Generator) -> Example:
+    def draw(self, size_wh: tuple[int, int], rng: np.random.Generator, relit: float = 1) -> Example:
         if rng.random() < UNFAMILIAR_SHARE:
             example = clutter.unfamiliar(rng, size_wh)
             portrait_share = 0.25
@@ -59,7 +61,8 @@ class Sampler:
                 clutter.add_obstacle(example, rng)
         if rng.random() < portrait_share:
             clutter.add_portrait(example, rng)
-        example.rgb = relight(example.rgb, rng)
+        if relit == 1 or rng.random() < relit:
+            example.rgb = relight(example.rgb, rng)
         if rng.random() < 0.12:
             clutter.add_caption(example, rng)
         return example
@@ -90,7 +93,21 @@ def _people(example: Example) -> list[Example]:
     return [Example(example.rgb[box], example.kinds[box], example.px_per_m[box]) for box in boxes]
 
 
-def scene_losses(scores: Tensor, log2_scale: Tensor, batch: list[Example]) -> dict[str, Tensor]:
+def _emphasis(kinds: Bytes) -> Floats:
+    """More weight for far traffic and what borders on traffic: few pixels, but most mistakes."""
+    traffic = np.isin(kinds[::2, ::2], TRAFFIC).view(np.uint8)
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(traffic)
+    small = np.sqrt(SMALL_THING_PX / (4 * stats[:, cv2.CC_STAT_AREA] + 1)).clip(1, MOST_EMPHASIS)
+    border = cv2.morphologyEx(traffic, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    weights = np.maximum(np.where(traffic, small[patches.astype(int)], 1), 1 + border).astype(
+        np.float32
+    )
+    return cv2.resize(weights, None, None, 0.5, 0.5, cv2.INTER_AREA)
+
+
+def scene_losses(
+    scores: Tensor, log2_scale: Tensor, batch: list[Example], emphasise: bool = False
+) -> dict[str, Tensor]:
     device = scores.device
     kinds = torch.from_numpy(np.stack([one.kinds[::2, ::2] for one in batch])).to(device)
     # A cell's target is the share of each kind in it, which places edges finer than a cell.
@@ -98,6 +115,8 @@ def scene_losses(scores: Tensor, log2_scale: Tensor, batch: list[Example]) -> di
     shares = functional.avg_pool2d(one_hot.permute(0, 3, 1, 2).float(), 2)
     weights = scores.new_tensor([CLASS_WEIGHTS.get(kind, 1.0) for kind in Kind]).view(1, -1, 1, 1)
     weighted = shares * weights
+    if emphasise:
+        weighted *= to_batch([_emphasis(one.kinds)[..., None] for one in batch], device)
     log_odds = scores.log_softmax(1)
     classes = -(weighted * log_odds).sum() / weighted.sum().clamp(min=1)
 
@@ -144,4 +163,14 @@ def train_scene(run: Run) -> None:
         cells = [(one.rgb, overlay(one.rgb, one.kinds), overlay(one.rgb, k)) for one, k in rows]
         return contact_sheet([cell for row in cells for cell in row], 6, (256, 192))
 
-    fit(run, "scene", stage, {"net": net, "optimizer": optimizer}, step, sheet)
+    parts: Parts = {"net": net, "optimizer": optimizer}
+    fit(run, "scene", stage, parts, step, sheet)
+    if not (polish := run.recipe.polish):
+        return
+
+    def polish_step(rng: np.random.Generator, _: float) -> dict[str, float]:
+        batch = [sampler.draw(polish.crop_wh, rng, POLISH_RELIT_SHARE) for _ in range(polish.batch)]
+        scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
+        return descend((optimizer, scene_losses(scores, log2_scale, batch, emphasise=True)))
+
+    fit(run, "polish", polish, parts, polish_step, sheet)

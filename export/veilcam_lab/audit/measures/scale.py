@@ -5,13 +5,11 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from veilcam.sources.images import read_image
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Figure, Finding, NotMeasured, ratio
-
-DEPTH_STEPS_PER_M = 256
+from veilcam_lab.data.depth import read_depth_map
 
 
 def measure(bench: Bench) -> Iterator[Finding]:
@@ -22,7 +20,7 @@ def measure(bench: Bench) -> Iterator[Finding]:
         for row in csv.DictReader(file):
             rgb = read_image(folder / "image" / row["file"])
             depth_path = (folder / "depth" / row["file"]).with_suffix(".png")
-            depth_m = np.asarray(Image.open(depth_path)) / DEPTH_STEPS_PER_M
+            depth_m = read_depth_map(depth_path)
             plan = bench.sanitizer.plan(rgb)
             known = (plan.cells.expand_mask(plan.mask) > 0) & (depth_m > 0)
             estimate = cv2.resize(plan.px_per_m, depth_m.shape[::-1])

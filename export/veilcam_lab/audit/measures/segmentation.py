@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 from rich.progress import track
 
 from veilcam.arrays import Bytes, Floats
 from veilcam.scene.classes import Kind
+from veilcam_lab import scores
 from veilcam_lab.audit.bench import Bench
 from veilcam_lab.audit.findings import Figure, Finding, NotMeasured
 from veilcam_lab.data.labels import DENSE_FORMATS
@@ -27,11 +27,8 @@ SCORED = {
 
 
 def _confusion(truth: Bytes, guess: Bytes) -> Floats:
-    guess = cv2.resize(guess, truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     truth, guess = (np.where(kinds == Kind.RIDER, Kind.PERSON, kinds) for kinds in (truth, guess))
-    known = truth < len(Kind)
-    pairs = truth[known].astype(int) * len(Kind) + guess[known]
-    return np.bincount(pairs, minlength=len(Kind) ** 2).reshape(len(Kind), -1)
+    return scores.confusion(truth, guess, len(Kind))
 
 
 def measure(bench: Bench) -> Iterator[Finding]:
@@ -56,13 +53,13 @@ def measure(bench: Bench) -> Iterator[Finding]:
         out += _confusion(truth, bench.cached(run.folder.name, segment, bench.release(rgb).rgb))
 
     kinds = list(SCORED.values())
-    accuracies = [np.diag(table) / table.sum(1).clip(1) for table in (out, raw)]
-    overlaps = [np.diag(t) / (t.sum(0) + t.sum(1) - np.diag(t)).clip(1) for t in (out, raw)]
+    accuracies = [scores.accuracies(table) for table in (out, raw)]
+    overlaps = [scores.overlaps(table) for table in (out, raw)]
 
     def finding(
-        title: str, scores: list[Floats], which: list[Kind], share: float | None = None
+        title: str, values: list[Floats], which: list[Kind], share: float | None = None
     ) -> Finding:
-        released, control = (float(one[which].mean()) for one in scores)
+        released, control = (float(one[which].mean()) for one in values)
         return Finding(
             f"{name}: {title}",
             Figure(released, len(photos)),

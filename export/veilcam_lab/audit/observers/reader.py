@@ -65,10 +65,13 @@ def find_text(rgb: Bytes) -> list[tuple[str, Box]]:
     return [(text, cv2.boundingRect(corners.astype(np.int32))) for text, corners in pairs]  # type: ignore[misc]
 
 
-def _wiener(gray: Bytes | Floats, sigma_px: float, noise: float) -> Floats:
+def wiener(gray: Bytes | Floats, kernel: Floats, noise: float) -> Floats:
+    """Undoes a symmetric blur, as far as `noise` allows."""
     mirrored = np.pad(gray.astype(np.float32), [(0, side) for side in gray.shape], "symmetric")
-    down, across = np.fft.fftfreq(len(mirrored))[:, None], np.fft.rfftfreq(mirrored.shape[1])
-    blur = np.exp(-2 * (np.pi * sigma_px) ** 2 * (down**2 + across**2))
+    centred: Floats = np.zeros(mirrored.shape)
+    rows, columns = ((np.arange(len(kernel)) - len(kernel) // 2) % side for side in centred.shape)
+    np.add.at(centred, np.ix_(rows, columns), kernel)
+    blur = np.fft.rfft2(centred).real
     sharp = np.fft.irfft2(np.fft.rfft2(mirrored) * blur / (blur**2 + noise), mirrored.shape)
     return sharp[: gray.shape[0], : gray.shape[1]]
 
@@ -82,5 +85,6 @@ def read_directly(surround: Bytes | Floats) -> str:
 def read_deconvolved(surround: Bytes | Floats) -> Iterator[str]:
     """One reading for each guess at the blur. The observer is credited with the best."""
     for share in BLUR_SHARES:
+        bell = cv2.getGaussianKernel(2 * LINE_PX + 1, share * LINE_PX)
         for noise in NOISE_LEVELS:
-            yield read_directly(_wiener(surround, share * LINE_PX, noise))
+            yield read_directly(wiener(surround, bell @ bell.T, noise))

@@ -1,0 +1,1 @@
+"""ADGAN (Xiong et al.): its generator, baselines and tables."""
