@@ -8,7 +8,8 @@ import yaml
 from PIL import Image
 
 from support.media import street
-from veilcam.config.service import Config
+from veilcam.box.services import check_fits_a_box
+from veilcam.config.service import Config, load_config
 from veilcam.recording.fleet import Fleet
 from veilcam_lab.recipe import Recipe
 
@@ -40,6 +41,11 @@ def test_yaml_examples_are_valid(text, tmp_path, monkeypatch):
     (Fleet if "devices" in values else Recipe if "data" in values else Config).model_validate(
         values
     )
+
+
+@pytest.mark.parametrize("name", ["usb", "network", "jetson-csi"])
+def test_the_example_configs_fit_a_box(name):
+    check_fits_a_box(load_config(ROOT / f"deploy/examples/{name}.yaml"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

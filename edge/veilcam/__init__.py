@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 # onnxruntime reads this when it is first imported, and would otherwise report home.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Policy", "Runtime", "SanitizedFrame", "Sanitizer", "VeilcamError"]
 
 if TYPE_CHECKING:

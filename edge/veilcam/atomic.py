@@ -50,4 +50,5 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
     with atomic_path(path) as partial:
         partial.touch(mode)
         partial.write_bytes(content)
+    sync(path)  # again: on FAT a renamed file is empty until its entry is written anew
     sync(path.parent)

@@ -1,6 +1,6 @@
 """The `veilcam` command. Each subcommand imports what it needs, so that all start quickly."""
 
-from veilcam.cli import device, recordings
+from veilcam.cli import device, fleet
 from veilcam.cli.common import new_app, run
 
 app = new_app("A camera whose frames show the traffic but not the place, plates or faces.")
@@ -8,8 +8,10 @@ for command in (
     device.serve,
     device.sanitize,
     device.check,
-    recordings.pull,
-    recordings.verify,
+    device.health,
+    fleet.provision,
+    fleet.pull,
+    fleet.verify,
     device.bench,
 ):
     app.command()(command)

@@ -12,7 +12,7 @@ import typer
 from veilcam.cli.common import AsJson, ConfigFile, read_config
 from veilcam.config.cameras import source_kind
 from veilcam.config.loading import validate
-from veilcam.config.service import Config
+from veilcam.config.service import Config, load_config
 from veilcam.errors import EXIT_FAILED, SetupError, VeilcamError, exit_now, redact, report
 
 SOURCE_HELP = "demo, /dev/videoN, a URL, a GStreamer pipeline, a video or an image folder."
@@ -92,6 +92,15 @@ def check(source: Source = None, config: ConfigFile = None) -> None:
         print(f"{'ok  ' if well else 'FAIL'}  {name}: {finding}", flush=True)
         status = status if well else EXIT_FAILED
     exit_now(status)
+
+
+def health(config: ConfigFile = None) -> None:
+    """Ask the running service how it is. Exits with 1 unless its frames are fresh."""
+    from veilcam.health import ask_health
+
+    well, line = ask_health(load_config(config).api)
+    print(line)
+    raise typer.Exit(0 if well else EXIT_FAILED)
 
 
 def bench(

@@ -79,7 +79,7 @@ def validate(kind: type[S], values: Any, origin: object, folder: Path = Path()) 
         raise VeilcamError(redact(": ".join(filter(None, [str(origin), key, message])))) from None
 
 
-def load(kind: type[S], path: Path) -> S:
+def read_yaml(path: Path) -> Any:
     try:
         values = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
@@ -94,4 +94,8 @@ def load(kind: type[S], path: Path) -> S:
         raise VeilcamError(describe(error)) from None
     if not path.stat().st_size and path.is_file():  # as a failed copy leaves it
         raise VeilcamError(f"{path}: the file is empty")
-    return validate(kind, values, path, path.absolute().parent)
+    return values
+
+
+def load(kind: type[S], path: Path) -> S:
+    return validate(kind, read_yaml(path), path, path.absolute().parent)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from veilcam.config.box import Box
 from veilcam.config.cameras import Camera, Name
 from veilcam.config.loading import LocalPath, Settings, load
 from veilcam.config.policy import Policy
@@ -42,6 +43,7 @@ class Config(Settings):
     runtime: Runtime = Runtime()
     api: Api = Api()
     recording: Recording = Recording()
+    box: Box = Box()
 
     @field_validator("cameras", mode="before")
     @classmethod

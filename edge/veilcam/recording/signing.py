@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from pydantic import BaseModel, Field
 
 from veilcam.atomic import write_whole
@@ -42,18 +43,19 @@ class Signed(BaseModel):
         write_whole(path, self.model_dump_json(indent=1).encode())
 
 
+def private_pem(key: PrivateKeyTypes) -> bytes:
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+
+
 class DeviceKey:
     """Made on first use, and never replaced: operators have pinned it."""
 
     def __init__(self, path: Path) -> None:
         with naming(path):
             if not path.exists():
-                pem = Ed25519PrivateKey.generate().private_bytes(
-                    serialization.Encoding.PEM,
-                    serialization.PrivateFormat.PKCS8,
-                    serialization.NoEncryption(),
-                )
-                write_whole(path, pem, mode=0o600)
+                write_whole(path, private_pem(Ed25519PrivateKey.generate()), mode=0o600)
             key = serialization.load_pem_private_key(path.read_bytes(), None)
             if not isinstance(key, Ed25519PrivateKey):
                 raise VeilcamError("not an Ed25519 key")

@@ -22,6 +22,18 @@ def _show(subject: object, summary: str, faults: list[str]) -> bool:
     return not faults
 
 
+def provision(
+    vehicles: Annotated[Path, typer.Argument(help="A CSV with a hostname column.")],
+    out: Annotated[Path, typer.Argument(help="Gets a folder for each box, and fleet.yaml.")],
+    config: Annotated[Path, typer.Option(help="The settings that all the boxes share.")],
+) -> None:
+    """Make each box's config, token and certificate, and the operator's fleet file."""
+    from veilcam.box.provision import FLEET_FILE, provision
+
+    folders = provision(vehicles, config, out)
+    print(f"{out}: files for {len(folders)} box(es), and {FLEET_FILE}")
+
+
 def pull(
     origin: Annotated[str, typer.Argument(metavar="URL|FLEET", help="A device, or a fleet file.")],
     archive: Annotated[Path, typer.Argument(help="Gets a folder for each device.")],

@@ -1,0 +1,20 @@
+# VEILCAM_TOKEN=… docker compose --file deploy/examples/compose.yaml up
+services:
+  veilcam:
+    build: ../..
+    command: [--source, /dev/video0]
+    devices: [/dev/video0]
+    group_add: ["44"] # the host's `video` group, as `getent group video` shows it
+    environment:
+      VEILCAM_TOKEN: ${VEILCAM_TOKEN:?set a token}
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: [recordings:/var/lib/veilcam]
+    restart: unless-stopped
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges:true]
+    mem_limit: 1g
+    memswap_limit: 1g # equal, so that raw frames are never swapped to disk
+volumes:
+  recordings:
