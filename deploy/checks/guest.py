@@ -58,7 +58,7 @@ class Guest:
         options = [
             ("-machine", "q35"),
             ("-accel", "tcg"),
-            ("-cpu", "Westmere"),  # qemu emulates SSE faster than AVX
+            ("-cpu", "Westmere"),  # capture crashes under qemu 7.2's `max`, which has AVX2
             # The guest's clock counts instructions, or emulation would make every frame stale.
             ("-icount", "shift=0"),
             ("-m", "2048"),

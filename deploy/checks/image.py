@@ -23,7 +23,7 @@ cameras: {{front: {{source: /dev/video0, size: [640, 360], fps: 0.5}}}}
 recording: {{directory: /var/lib/veilcam, segment_s: 10}}
 box: {{update_url: "http://{SITE}", time_servers: [{SITE}]}}
 """
-UPDATE = "systemctl start systemd-sysupdate"
+UPDATE = "systemctl start --wait systemd-sysupdate"
 LATE_TIMER = "[Timer]\nOnBootSec=\nOnBootSec=1d\n"  # so that updates come when asked for
 STARTED_S = time.monotonic()
 

@@ -150,9 +150,16 @@ class Sanitizer:
     def _finish(self, step: _Defocused) -> SanitizedFrame:
         started, plan = perf_counter(), step.plan
         scenery = self._painter.next_scenery(step.kept, plan)
-        pixels = plan.cells.expand(cv2.copyTo(step.kept, plan.mask, scenery))
+        pixels = plan.cells.expand(_composite(step.kept, plan.mask, scenery))
         seconds = step.stage_seconds | {"scenery": perf_counter() - started}
         return SanitizedFrame(pixels, plan.mask, plan.cells, self.policy_hash, seconds, _SEAL)
+
+
+def _composite(kept: Bytes, mask: Bytes, scenery: Bytes) -> Bytes:
+    """With a soft seam: a hard one around a defocused thing puts detectors off."""
+    both = cv2.copyTo(kept, mask, scenery)
+    seam = cv2.morphologyEx(mask, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return cv2.copyTo(cv2.blur(both, (3, 3)), seam, both)
 
 
 def _as_rgb(frame: Bytes) -> Bytes:

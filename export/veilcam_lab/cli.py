@@ -116,7 +116,7 @@ def reproduce(
     folder: RunFolder = None,
     seed: Annotated[list[int] | None, typer.Option(min=0, help="Give two, to judge gaps.")] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="A trial: so many steps, and as many test photos.")
+        int | None, typer.Option(min=1, help="A trial: so many small steps and test photos.")
     ] = None,
     cache: Cache = USUAL_CACHE,
 ) -> None:

@@ -60,7 +60,11 @@ def recipe(tmp_path_factory):
             | widths
             | {"crop_wh": [64, 64], "width": 4, "depth": 2, "unit_width": 2},
         },
-        "cameras": {"size_wh": [128, 64], "deeplab": TINY | {"backbone": "resnet10t", "width": 4}},
+        "cameras": {
+            "size_wh": [128, 64],
+            "deeplab": TINY
+            | {"backbone": "resnet10t", "width": 4, "steps": 25, "learning_rate": 0.02},
+        },
         "sweep": {
             "focus_m": [400],
             "plates": plates | {"labels": plates["images"], "format": "plate"},
@@ -90,7 +94,8 @@ def test_adgan_with_its_baselines_beside_veilcam(recipe, tmp_path):
 def test_the_camera_table_and_the_sweep(recipe, tmp_path):
     page, figures = run("cameras", recipe, tmp_path, seeds=(0, 1))
     assert "over 2 seed(s)" in page and len(figures) == 3 * 5 * 5
-    assert len(set(figures["accuracy", "colour", "colour"])) == 2
+    first, second = figures["accuracy", "colour", "colour"]
+    assert first != second and min(first, second) > 0.5
     figures = run("sweep", recipe, tmp_path)[1]
     assert [figures["focus", "lens: plates read", at] for at in ("all sharp", "400 m")] == [
         [1],

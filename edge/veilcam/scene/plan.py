@@ -23,9 +23,9 @@ STAKES = {
     Kind.OTHER: 0.5,
     Kind.ROAD: 0.5,
     Kind.PAVEMENT: 0.02,
-    Kind.VEHICLE: 0.45,
-    Kind.PERSON: 0.55,
-    Kind.RIDER: 0.55,
+    Kind.VEHICLE: 0.36,
+    Kind.PERSON: 0.45,
+    Kind.RIDER: 0.45,
     Kind.SIGN: 0.2,
     Kind.OBSTACLE: 0.4,
 }
@@ -33,7 +33,7 @@ EXTRA_BLUR = {Kind.SIGN: 3.0, Kind.OBSTACLE: 2.0}  # a sign's letters are larger
 # The net underrates very close things, of which it has seen few. Past this scale, in mean sides of
 # the frame per metre, the blur grows faster than the scale.
 CLOSE_UP_SCALE, CLOSE_UP_POWER = 0.36, 0.7
-GROUND_BLUR = 2.5  # cracks, covers and painted words tell one street from another
+ROAD_BLUR = 2.5  # cracks, covers and painted words tell one street from another
 # Least blur, as shares of the frame's mean side.
 UNMEASURED_BLUR = 1 / 80  # on kinds whose scale the net is not taught
 EDGE_BLUR = 1 / 70  # along the edges, where dashcams write their position
@@ -93,6 +93,8 @@ def make_plan(scene: Scene, cells: Cells, policy: Policy, hidden_regions: Sequen
     near = np.ones((3, 3), np.uint8)
     trusted = cv2.dilate(np.where(sureness > policy.confidence, blur_px, 0), near)
     blur_px = np.where(trusted > 0, trusted, blur_px)
-    traffic_near = cv2.dilate(_total(scene, TRAFFIC), near) > 0.3
-    blur_px = np.where((on_ground > 0.5) & ~traffic_near, blur_px * GROUND_BLUR, blur_px)
+    # Pavement and kerb are spared too: under the road's blur a segmenter takes them for road.
+    spared = cv2.dilate(_total(scene, TRAFFIC), near) > 0.3
+    spared |= cv2.dilate(scene.odds[Kind.PAVEMENT], near) > 0.4
+    blur_px = np.where((on_ground > 0.5) & ~spared, blur_px * ROAD_BLUR, blur_px)
     return Plan(cells, mask, kept * (on_ground > 0.5), px_per_m, blur_px)

@@ -76,11 +76,11 @@ class Study(Basics):
     sweep: Sweep = Sweep()
 
     def shortened(self, steps: int) -> "Study":
-        """A trial at full size: so many steps for each network, and as many test photos."""
+        """A trial at full size: so many steps of two pictures, and as many test photos."""
         values: dict[str, Any] = self.model_dump() | {"most_tested": steps}
         values["adgan"]["most_queries"] = max(steps, 2)
         for section, stage in (("adgan", "fcn"), ("adgan", "translator"), ("cameras", "deeplab")):
-            values[section][stage]["steps"] = steps
+            values[section][stage] |= {"steps": steps, "batch": 2}
         return Study.model_validate(values)
 
 
