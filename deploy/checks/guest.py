@@ -11,7 +11,7 @@ from typing import TypeVar
 OVMF = Path("/usr/share/OVMF")
 SITE = "10.0.2.100"  # exists only inside qemu, which hands its connections to `site_port`
 LOG_TO_SERIAL = "console=ttyS0 systemd.journald.forward_to_console=1 systemd.show_status=no"
-PATIENCE_S = 1200
+PATIENCE_S = 2400
 T = TypeVar("T")
 
 

@@ -9,7 +9,8 @@ from veilcam import Runtime, Sanitizer
 from veilcam.street.drive import Drive
 
 MOST_MASK_DIFFERENCE = 0.005  # of all pixels
-MOST_MEAN_DIFFERENCE = 1.0  # gray levels
+MOST_GRAY_DIFFERENCE = 1.0  # the mean over kept pixels
+LEAST_SCENERY_LIKENESS = 0.8  # the street is aimed by the mask, so one cell of that shifts it
 
 
 def main(job: str, path: str) -> None:
@@ -21,10 +22,15 @@ def main(job: str, path: str) -> None:
     theirs = np.load(path)
     frame = sanitizer.process(theirs["rgb"])
     mask = (frame.mask != theirs["mask"]).mean()
-    gray = np.abs(frame.pixels.astype(int) - theirs["pixels"]).mean()
-    machines = f"{theirs['machine']} and {platform.machine()}"
-    print(f"{machines}: masks differ on {mask:.3%} of pixels, pictures by {gray:.3f} gray levels")
-    sys.exit(bool(mask > MOST_MASK_DIFFERENCE or gray > MOST_MEAN_DIFFERENCE))
+    kept = frame.mask > 0
+    gray = np.abs(frame.pixels.astype(int) - theirs["pixels"])[kept].mean()
+    likeness = np.corrcoef(frame.pixels[~kept], theirs["pixels"][~kept])[0, 1]
+    print(
+        f"{theirs['machine']} and {platform.machine()}: masks differ on {mask:.3%} of pixels and "
+        f"kept pixels by {gray:.2f} gray levels; the scenery correlates at {likeness:.2f}"
+    )
+    alike = mask <= MOST_MASK_DIFFERENCE and gray <= MOST_GRAY_DIFFERENCE
+    sys.exit(not (alike and likeness >= LEAST_SCENERY_LIKENESS))
 
 
 if __name__ == "__main__":

@@ -100,4 +100,6 @@ def test_what_is_no_street_is_mostly_hidden_and_never_sharp(sanitizer, case):
         cv2.putText(rgb, "12 Acacia Avenue, Springfield", (20, row), 0, 1, (0, 0, 0), 2)
     frame = sanitizer.fork().process(rgb)
     assert frame.kept_share < 0.15
-    assert not np.ptp(rgb) or surviving_detail(rgb, frame.pixels) < 0.01
+    # Of real pixels alone: the scenery's edges can line up with the picture's by chance.
+    real = np.where(frame.mask, frame.pixels, cv2.mean(frame.pixels, frame.mask)[0])
+    assert not np.ptp(rgb) or surviving_detail(rgb, real) < 0.01
