@@ -125,7 +125,7 @@ def test_sigterm_ends_everything_despite_open_streams(serve, clip):
 
 def test_the_link_ends_without_being_cancelled(service):
     async def listen_briefly():
-        hub = Hub(load_config(service.config), heard=lambda: setattr(hub, "closing", True))
+        hub = Hub(load_config(service.config), heard=lambda _: setattr(hub, "closing", True))
         await asyncio.wait_for(hub.listen(service.capture.cmdline()[-1]), 20)
         return hub
 
