@@ -13,7 +13,7 @@ from veilcam.errors import VeilcamError
 from veilcam.scene.classes import Kind
 from veilcam.street.drive import Drive
 from veilcam_lab.exporting.folder import export_models
-from veilcam_lab.recipe import RECIPES, Recipe
+from veilcam_lab.recipe import RECIPES, PolishStage, Recipe
 from veilcam_lab.training import loop, scene
 from veilcam_lab.training.generator import train_generator
 
@@ -86,6 +86,13 @@ def test_a_resumed_run_equals_an_unbroken_one(labelled, tmp_path, monkeypatch, n
     assert resumed.checkpoint(name)["step"] == 2
     train(resumed)
     torch.testing.assert_close(resumed.checkpoint(name)["net"], unbroken.checkpoint(name)["net"])
+
+
+def test_the_polish_run_goes_on_from_the_scene_net(labelled, tmp_path):
+    polish = PolishStage(**TINY, crop_wh=(64, 64))
+    scene.train_scene(run := loop.Run(labelled.model_copy(update={"polish": polish}), tmp_path))
+    before, after = (run.checkpoint(name)["net"]["scores.weight"] for name in ("scene", "polish"))
+    assert 0 < (after - before).abs().max() < 0.01
 
 
 def test_an_untrained_model_is_not_exported(labelled, tmp_path):

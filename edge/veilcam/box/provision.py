@@ -16,7 +16,7 @@ from veilcam.config.box import Hostname
 from veilcam.config.loading import Settings, read_yaml, validate
 from veilcam.config.service import Config, load_config
 from veilcam.errors import VeilcamError, naming
-from veilcam.recording.fleet import Device, Fleet, load_fleet
+from veilcam.recording.fleet import Device, Fleet
 
 FLEET_FILE, CERTIFICATE_FILE, TLS_KEY_FILE = "fleet.yaml", "tls.crt", "tls.key"
 OWN_FILES = {"token_file": TOKEN_FILE, "tls_certificate": CERTIFICATE_FILE, "tls_key": TLS_KEY_FILE}
@@ -79,10 +79,10 @@ def provision(vehicles: Path, template: Path, out: Path) -> list[Path]:
                 raise VeilcamError(f"{section}.{key}: each box gets its own; remove this line")
     shared = read_yaml(template) or {}
     plans = {one.hostname: _plan(shared, origin, one) for origin, one in _read_vehicles(vehicles)}
-    fleet_file = out / FLEET_FILE
-    devices = (
-        read_yaml(fleet_file)["devices"] if fleet_file.exists() and load_fleet(fleet_file) else {}
-    )
+    fleet_file, devices = out / FLEET_FILE, {}
+    if fleet_file.exists():  # kept as written, since a loaded one has absolute paths
+        validate(Fleet, earlier := read_yaml(fleet_file), fleet_file)
+        devices = earlier["devices"]
     for name, (values, url) in plans.items():
         folder = out / name
         write_whole(folder / CONFIG_FILE, yaml.safe_dump(values, sort_keys=False).encode(), 0o600)

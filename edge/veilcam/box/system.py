@@ -28,7 +28,8 @@ def apply_box(box: Box, usual_hostname: str, places: Places) -> None:
         servers = f"NTP={' '.join(box.time_servers)}"
         _write(places, "systemd/timesyncd.conf.d/veilcam.conf", "[Time]", servers)
     if not is_image:
-        for key in box.model_dump(exclude_defaults=True, exclude={"hostname", "time_servers"}):
+        if given := box.model_dump(exclude_defaults=True, exclude={"hostname", "time_servers"}):
+            key = next(iter(given))
             raise SetupError(f"box.{key}: only the Debian image applies it; set it in this system")
         return
     network = [f"MulticastDNS={'yes' if box.mdns else 'no'}", *(f"DNS={one}" for one in box.dns)]

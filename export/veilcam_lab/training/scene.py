@@ -106,7 +106,7 @@ def _emphasis(kinds: Bytes) -> Floats:
 
 
 def scene_losses(
-    scores: Tensor, log2_scale: Tensor, batch: list[Example], emphasise: bool = False
+    scores: Tensor, log2_scale: Tensor, batch: list[Example], emphasise: bool
 ) -> dict[str, Tensor]:
     device = scores.device
     kinds = torch.from_numpy(np.stack([one.kinds[::2, ::2] for one in batch])).to(device)
@@ -146,12 +146,15 @@ def train_scene(run: Run) -> None:
     optimizer = torch.optim.AdamW(groups, weight_decay=0.03, fused=True)
     sampler = Sampler(run)
 
+    def learn(batch: list[Example], emphasise: bool) -> dict[str, float]:
+        scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
+        return descend((optimizer, scene_losses(scores, log2_scale, batch, emphasise)))
+
     def step(rng: np.random.Generator, progress: float) -> dict[str, float]:
         # Small crops are cheap, but the net must end on views as wide as those it will get.
         size_wh = stage.final_crop_wh if progress >= 1 - FINAL_SHARE else stage.crop_wh
         batch = [sampler.draw(size_wh, rng) for _ in range(stage.batch)]
-        scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
-        return descend((optimizer, scene_losses(scores, log2_scale, batch)))
+        return learn(batch, emphasise=False)
 
     def sheet() -> Bytes:
         rng = np.random.default_rng(0)
@@ -170,7 +173,6 @@ def train_scene(run: Run) -> None:
 
     def polish_step(rng: np.random.Generator, _: float) -> dict[str, float]:
         batch = [sampler.draw(polish.crop_wh, rng, POLISH_RELIT_SHARE) for _ in range(polish.batch)]
-        scores, log2_scale = net.train()(to_batch([one.rgb for one in batch], device))
-        return descend((optimizer, scene_losses(scores, log2_scale, batch, emphasise=True)))
+        return learn(batch, emphasise=True)
 
     fit(run, "polish", polish, parts, polish_step, sheet)
