@@ -167,6 +167,26 @@ def test_tracks_cross_and_bridge_missed_frames():
             assert follow(tracker, 9 * step, 185 - 9 * step) == [1, 2]
 
 
+def test_someone_who_passes_where_another_vanished_keeps_their_track():
+    tracker = Tracker()
+    assert follow(tracker, 0, 60) == [1, 2]
+    for left in (10, 20, 30, 40):
+        assert follow(tracker, left) == [1]
+    assert follow(tracker, 57) == [1]
+
+
+def test_a_near_person_is_found_once():
+    """Cells on the head and on the legs draw boxes that hardly overlap, until their votes."""
+    outputs = {"objects": np.zeros((5, 36, 88), np.float32), "boxes": np.zeros((4, 36, 88))}
+    spans = {14: (0.8, 70, 160), 22: (0.7, 130, 220)} | dict.fromkeys(range(15, 22), (0.6, 80, 210))
+    for row, (score, top, bottom) in spans.items():
+        outputs["objects"][ObjectKind.PERSON, row, 40] = score
+        outputs["boxes"][:, row, 40] = np.subtract((300, top, 350, bottom), (324, row * 8 + 4) * 2)
+    assert [one.kind for one in detect(outputs, np.ones((72, 176)), Framing(), (1280, 720))] == [
+        ObjectKind.PERSON
+    ]
+
+
 def test_a_track_ends_and_doubt_starts_none():
     tracker = Tracker()
     assert [follow(tracker, 0, sure=sure) for sure in (False, True, False)] == [[None], [1], [1]]

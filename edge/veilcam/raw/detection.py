@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from veilcam.config.framing import OBJECT_STRIDE_PX, Framing
 from veilcam.core.arrays import Floats
@@ -34,6 +35,13 @@ class Sighting:
     sure: bool  # enough to start a track
 
 
+def _distinct(boxes: Floats, scores: Floats, groups: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Which boxes no surer one of their group overlaps, surest first."""
+    sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).tolist()
+    chosen = cv2.dnn.NMSBoxesBatched(sized, scores.tolist(), groups.tolist(), 0, SAME_OBJECT_IOU)
+    return np.array(chosen, np.intp)
+
+
 def detect(
     outputs: Tensors, px_per_m: Floats, framing: Framing, frame_wh: tuple[int, int]
 ) -> list[Detection]:
@@ -50,19 +58,14 @@ def detect(
     shares[:, 1::2] = frame_rows(shares[:, 1::2], framing)
     boxes = (shares.clip(0, 1) * (frame_wh * 2)).astype(np.float32)
     groups = np.where(kinds == ObjectKind.RIDER, ObjectKind.PERSON, kinds)  # one cannot be both
-    chosen = cv2.dnn.NMSBoxesBatched(
-        np.c_[boxes[:, :2], boxes[:, 2:] - boxes[:, :2]].tolist(),
-        scores.tolist(),
-        groups.tolist(),
-        0,
-        SAME_OBJECT_IOU,
-    )
-    picks = np.array(chosen[:MOST_OBJECTS], int)
+    picks = _distinct(boxes, scores, groups)[:MOST_OBJECTS]
     # Many cells see a large object, and their mean box is better than the surest one's.
     alike = (overlaps(boxes[picks], boxes) > VOTING_IOU) & (groups[picks, None] == groups)
     alike[np.arange(len(picks)), picks] = True
     votes = alike * scores**2
     boxes[picks] = votes @ boxes / votes.sum(1, keepdims=True)
+    # Boxes on a near person's head and legs have now become the same one.
+    picks = picks[_distinct(boxes[picks], scores[picks], groups[picks])]
     scales = px_per_m[2 * rows[picks], 2 * columns[picks]]
     found = zip(
         *(one.tolist() for one in (kinds[picks], scores[picks], boxes[picks], scales)), strict=True

@@ -11,6 +11,7 @@ from veilcam.raw.overlap import overlaps
 MOST_MISSED = 12  # frames
 LEAST_IOU = 0.25
 GROWTH = 0.2  # boxes are matched this much larger, as a narrow one outruns its own width
+FADE = 0.85  # for each missed frame: of two tracks that fit a box, the fresher one gets it
 FOLLOW = 0.4  # how fast a track's speed follows its last step
 _CENTRE = np.tile(np.eye(2) / 2, (2, 2))  # from edges to the centre's x, y, x, y
 
@@ -42,6 +43,7 @@ class Tracker:
         expected = np.array([one.box + one.step * one.missed for one in tracks]).reshape(-1, 4)
         likeness = overlaps(_grown(boxes), _grown(expected))
         pairs = np.argwhere(likeness >= LEAST_IOU).tolist()
+        likeness *= [FADE**track.missed for track in tracks]
         for row, column in sorted(
             pairs, key=lambda pair: (not sure[pair[0]], -likeness[pair[0], pair[1]])
         ):
