@@ -33,11 +33,10 @@ def choose_layers(blur_px: Floats, cell_px: int) -> Pixels:
 def defocus(picture: Pixels, mask: Pixels, layers: Pixels, cell_px: int = 1) -> Pixels:
     """The kept cells of `picture`, blurred by `layers`, which may be on a coarser grid."""
     kept = cv2.copyTo(picture, mask)  # from here on, hidden cells are gone
-    coarsest = int(layers.max())
     layers = cv2.resize(layers + 1, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     layers = cv2.bitwise_and(layers, mask)
     # Coarsest first and in place: a finer layer that reaches into a face finds it already blurred.
-    for layer in range(coarsest, -1, -1):
+    for layer in reversed(range(layers.max())):
         members = (layers == layer + 1).view(np.uint8)
         for area in _areas(members, round(2 * PITCHES[layer])):
             blurred = resample(kept[area], mask[area], PITCHES[layer], LEAST_SIGMA_PX / cell_px)
