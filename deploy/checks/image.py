@@ -1,6 +1,6 @@
 """Builds the image and puts it through a box's life in qemu. As root: image.py WORK [PART...]
 
-The parts are `upgrade`, `arm64` and `life`; without any, all run. WORK/base-*, the bootstrapped
+The parts are `upgrade`, `life` and `arm64`; without any, all run. WORK/base-*, the bootstrapped
 Debians, are used again by a later run. Each guest's folder in WORK/run has its console.log.
 """
 
@@ -14,7 +14,7 @@ from depot import enter_depot, update_site
 from life import life
 from releases import build, make_keys
 
-PARTS = {"upgrade": upgrade, "arm64": arm64, "life": life}  # `life` publishes newer versions
+PARTS = {"upgrade": upgrade, "life": life, "arm64": arm64}  # `life` publishes newer versions
 
 
 def main(work: Path, wanted: list[str]) -> None:
