@@ -1,6 +1,7 @@
 """A provisioned van's life, from its first boot to a broken update."""
 
 import json
+import re
 from pathlib import Path
 
 from depot import BOX, CAMERA, ENDPOINT, ROUTER, SITE, network_camera, run, tunnel
@@ -55,6 +56,8 @@ def reach(box: Box) -> None:
     guest = box.guest
     guest.drop(*(box.folder / "fleet/van").iterdir())
     guest.start()
+    # Later lines may say `down`: an emulated frame takes so long that it is stale at times.
+    eventually(lambda: re.search("health: (ok|degraded)", guest.read("status.txt")))
     eventually(guest.version)
     eventually(lambda: box.curl("/health")[0] != "000")
     assert f"\t{ROUTER.rpartition('.')[0]}." in run("wg", "show", "wg-veilcam", "endpoints")
@@ -87,7 +90,6 @@ def frames_and_sandboxes(box: Box) -> None:
     assert not guest.output("find /var -name '*.journal' -not -path '*/veilcam/*'; swapon --show")
     assert guest.output("grep ^root: /etc/shadow | cut -d: -f2") in ("*", "!*")
     assert not guest.output("systemctl --failed --no-legend")
-    assert any(f"health: {word}" in guest.read("status.txt") for word in ("ok", "degraded"))
     passed("the sandboxes hold; root is read-only, data has grown, and logs are in memory")
 
 
