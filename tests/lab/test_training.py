@@ -57,11 +57,21 @@ def test_a_resumed_run_equals_an_unbroken_one(new_run, monkeypatch, name, train)
     unbroken, resumed = new_run("a"), new_run("b")
     train(unbroken)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(loop, "track", lambda steps, *_, **__: (n + 0 // (3 - n) for n in steps))
+        patch.setattr(loop, "track", lambda steps, *_, **__: (n for n in steps if 1 / (3 - n[0])))
         train(resumed)
     assert resumed.checkpoint(name)["step"] == 2
     train(resumed)
     torch.testing.assert_close(resumed.checkpoint(name)["net"], unbroken.checkpoint(name)["net"])
+
+
+@pytest.mark.slow
+def test_crops_drawn_ahead_by_other_processes_give_the_same_weights(new_run, monkeypatch):
+    weights = []
+    for workers in (0, 2):
+        monkeypatch.setattr(loop, "spare_cores", lambda _, workers=workers: workers)
+        scene.train_scene(run := new_run(f"with-{workers}"))
+        weights.append(run.checkpoint("scene")["net"])
+    torch.testing.assert_close(*weights)
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def train_segmenter(
     net.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.AdamW(net.parameters(), fused=True)
 
-    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> dict[str, float]:
         pictures, labels = zip(
             *(_tilted(frames.draw(rng), rng) for _ in range(stage.batch)), strict=True
         )

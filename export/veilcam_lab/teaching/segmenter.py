@@ -111,7 +111,7 @@ def fit_head(run: Run, groups: list[list[Encoded]], weights: list[float]) -> Tea
         shift = np.subtract(*rng.choice(looks, 2)) * rng.uniform(0, 1)
         return group[rng.integers(len(group))].crop(side, shift, rng)
 
-    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> dict[str, float]:
         batch = [draw(rng) for _ in range(stage.batch)]
         possible = to_batch([one.possible for one in batch], device)
         probabilities = (_scores(head.train(), batch).softmax(1) * possible).sum(1)

@@ -194,7 +194,7 @@ def train_generator(run: Run) -> None:
         with autocast(run.device):
             return [critic(picture) for critic in critics]
 
-    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> dict[str, float]:
         inputs, *paired = batch(rng)
         photo, traffic, buildings = (part[:traced] for part in paired)
         with autocast(run.device):

@@ -19,6 +19,7 @@ from veilcam.core.atomic import atomic_path
 from veilcam.core.errors import VeilcamError
 from veilcam_lab.recipe import Basics, Recipe, Stage
 from veilcam_lab.training import team
+from veilcam_lab.training.drawing import draw_ahead, spare_cores
 
 WARM_UP_SHARE = 0.02
 R = TypeVar("R", bound=Basics, default=Recipe)
@@ -52,11 +53,13 @@ def fit(
     name: str,
     stage: Stage,
     parts: Parts,
-    step: Callable[[np.random.Generator, float], dict[str, float]],
+    step: Callable[[Any], dict[str, float]],
     sheet: Callable[[], Pixels],
+    draw: Callable[[np.random.Generator, float], object] | None = None,
 ) -> None:
-    """Runs `step`, with the share done so far, until the stage ends, from its checkpoint if any.
+    """Runs `step` until the stage ends, from its checkpoint if any.
 
+    A step gets its random numbers, or what `draw` made of them and of the share done so far.
     Each step's randomness comes from its number, so a resumed run equals an unbroken one.
     Under torchrun each process draws its own batch, and rank 0 keeps the checkpoint.
     """
@@ -70,14 +73,17 @@ def fit(
             raise VeilcamError(f"{path} is of another network; use a new run folder") from None
     optimizers = [part for part in parts.values() if isinstance(part, torch.optim.Optimizer)]
     history = defaultdict(list)
-    for index in track(
-        range(done, stage.steps), name, stage.steps, completed=done, disable=rank > 0
-    ):
+
+    def prepare(index: int) -> tuple[int, int, object]:
         rng = np.random.default_rng([run.recipe.seed, index, rank])
-        torch.manual_seed(rng.integers(2**62))
+        return index, int(rng.integers(2**62)), draw(rng, index / stage.steps) if draw else rng
+
+    lessons = draw_ahead(prepare, range(done, stage.steps), spare_cores(run.device) if draw else 0)
+    for index, seed, lesson in track(lessons, name, stage.steps, completed=done, disable=rank > 0):
+        torch.manual_seed(seed)
         for group in (group for optimizer in optimizers for group in optimizer.param_groups):
             group["lr"] = stage.learning_rate * group.get("pace", 1) * _schedule(index, stage.steps)
-        for key, value in step(rng, index / stage.steps).items():
+        for key, value in step(lesson).items():
             history[key].append(value)
         if rank or ((done := index + 1) % stage.checkpoint_every and done < stage.steps):
             continue

@@ -45,12 +45,14 @@ def _train_round(run: Run, name: str, stage: Round, net: SceneNet, sampler: Samp
         crops = (sampler.draw(unsqueezed_wh, stage, rng) for _ in range(count))
         return [make_targets(one, framing, size_wh, stage) for one in crops]
 
-    def step(rng: np.random.Generator, progress: float) -> dict[str, float]:
+    def draw_batch(rng: np.random.Generator, progress: float) -> list[Targets]:
         size_wh = stage.crop_wh
         if progress >= 1 - stage.final_share:  # on one shape, the net learns scale from the row
             width, height = stage.final_crop_wh
             size_wh = fit_area((width, height * rng.choice(STRETCHES) ** 2), width * height)
-        batch = draw(size_wh, stage.batch, rng)
+        return draw(size_wh, stage.batch, rng)
+
+    def step(batch: list[Targets]) -> dict[str, float]:
         net.train()
         with autocast(device):
             outputs = net(to_batch([one.rgb for one in batch], device))
@@ -63,7 +65,7 @@ def _train_round(run: Run, name: str, stage: Round, net: SceneNet, sampler: Samp
         cells = [(one.rgb, overlay(one.rgb, one.kinds), overlay(one.rgb, k)) for one, k in rows]
         return contact_sheet([cell for row in cells for cell in row], 6, stage.crop_wh)
 
-    fit(run, name, stage, {"net": net, "optimizer": optimizer}, step, sheet)
+    fit(run, name, stage, {"net": net, "optimizer": optimizer}, step, sheet, draw_batch)
 
 
 def train_scene(run: Run) -> None:

@@ -116,7 +116,7 @@ def train_system(run: Run[Study], system: str, frames: Frames) -> nn.Module:
         top, left = rng.integers((len(both) - height + 1, both.shape[1] - width + 1))
         return both[top : top + height, left : left + width]
 
-    def step(rng: np.random.Generator, _: float) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> dict[str, float]:
         batch = to_batch([crop(rng) for _ in range(stage.batch)], run.device)
         net.train()
         terms, critics_loss = game(batch[:, :3] / 127.5 - 1, batch[:, 3:] == Kind.BUILDING)
