@@ -7,18 +7,26 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 
 from veilcam.config.framing import fit_area
 from veilcam.core.arrays import Floats, Pixels
 from veilcam.core.atomic import atomic_path
 from veilcam_lab.networks import detr
-from veilcam_lab.networks.blocks import autocast, to_batch
+from veilcam_lab.networks.blocks import autocast, fast_dtype, to_batch
 from veilcam_lab.networks.teacher import PATCH_PX, PatchFeatures
 from veilcam_lab.training.loop import Run
 
 DETR_AREA_PX = (600 * 450, 1067 * 600)  # a photo outside this range is resized into it
 
-_backbone = cache(PatchFeatures)
+
+@cache
+def _backbone(name: str, device: torch.device) -> PatchFeatures:
+    backbone = PatchFeatures(name).to(device)
+    for layer in backbone.modules():
+        if isinstance(layer, torch.nn.Linear):  # autocast would convert these for every picture
+            layer.to(fast_dtype(device))
+    return backbone
 
 
 def stored(path: Path, compute: Callable[[], Floats]) -> Floats:
@@ -36,7 +44,7 @@ def encode(run: Run, rgb: Pixels) -> Floats:
     smooth = cv2.INTER_AREA if size_wh[0] < rgb.shape[1] else cv2.INTER_CUBIC
     batch = to_batch([cv2.resize(rgb, size_wh, interpolation=smooth)], run.device)
     with autocast(run.device):
-        features = _backbone(stage.backbone).to(run.device)(batch)[0]
+        features = _backbone(stage.backbone, run.device)(batch)[0]
     return np.asarray(features.permute(1, 2, 0).half().cpu().numpy())
 
 
