@@ -83,6 +83,8 @@ class Round(Stage):
     # A centre's bell is raised by this and cut at 1, as a large object has no one centre.
     centre_plateau: float = Field(default=1, ge=1)
     rare_weight: PositiveFloat = 1  # of every object but a vehicle, in learning to list them
+    echo: PositiveInt = 1  # each batch is used so many times, mirrored on every second
+    train_stem: bool = False  # the backbone's first layers too
 
 
 class SceneStage(Round):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torchvision.ops import generalized_box_iou_loss
 
 from veilcam.config.framing import Framing
 from veilcam.core.kinds import Kind, ObjectKind
@@ -13,9 +14,11 @@ from veilcam_lab.data.examples import Example, rendered_example
 from veilcam_lab.data.scale import scale_from_boxes
 from veilcam_lab.data.views import joined, reframe
 from veilcam_lab.networks.depthwise import speed_up_depthwise
+from veilcam_lab.networks.scene import Outputs
 from veilcam_lab.recipe import Round
 from veilcam_lab.teaching.boxes import mount_riders, without_occupants
-from veilcam_lab.training.targets import make_targets
+from veilcam_lab.training.scene_losses import scene_losses
+from veilcam_lab.training.targets import make_targets, mirrored, stacked
 
 
 def blank(*boxes, shape=(396, 256)):
@@ -57,6 +60,39 @@ def test_the_device_reads_the_targets_back_as_the_same_boxes():
     assert [one.kind for one in found] == [ObjectKind.PERSON, ObjectKind.VEHICLE]
     np.testing.assert_allclose([one.box for one in found], corners, atol=0.1)
     assert targets.box_weights[:12, :8].sum() == pytest.approx(targets.box_weights[12:].sum())
+
+
+def two_objects(mirror=False):
+    corners = np.array([(20, 40, 33, 72), (101, 150, 240, 380)])
+    if mirror:
+        corners[:, ::2] = 256 - corners[:, 2::-2]
+    example = blank(make_boxes(corners[:1], ObjectKind.PERSON), make_boxes(corners[1:]))
+    return stacked([make_targets(example, Framing(), (256, 288), Round())])
+
+
+def test_a_mirrored_batch_teaches_what_the_mirrored_crop_would():
+    (rgb, *_, centres, _, boxes, weights), wanted = mirrored(two_objects()), two_objects(True)
+    torch.testing.assert_close([rgb, centres, weights], [wanted[0], wanted[4], wanted[7]])
+    torch.testing.assert_close(*(one * (weights > 0) for one in (boxes, wanted[6])))
+
+
+def guessed(batch, device="cpu"):
+    sizes = torch.rand(1, 2, 36, 32, generator=torch.Generator().manual_seed(0)) * 60 + 1
+    parts = torch.zeros(1, len(Kind), 72, 64), torch.zeros(1, 1, 72, 64), batch[4]
+    return Outputs(*(one.to(device) for one in (*parts, torch.cat([-sizes, sizes], 1) + 9)))
+
+
+def test_the_loss_of_boxes_is_the_generalised_iou():
+    outputs, weights = guessed(batch := two_objects()), batch[7]
+    pairs = (one.permute(0, 2, 3, 1)[weights > 0] for one in (outputs.boxes, batch[6]))
+    wanted = generalized_box_iou_loss(*pairs) @ weights[weights > 0] * 0.6 / 4
+    torch.testing.assert_close(scene_losses(outputs, batch)["boxes"], wanted)
+
+
+def test_the_losses_read_no_value_back_so_that_a_gpu_can_replay_them():
+    batch = two_objects()
+    losses = scene_losses(guessed(batch, "meta"), [part.to("meta") for part in batch])
+    assert all(loss.is_meta for loss in losses.values())
 
 
 def test_a_rare_object_counts_as_so_many_vehicles():

@@ -16,7 +16,7 @@ from veilcam_lab.onnx_export.folder import export_models
 from veilcam_lab.onnx_export.graphs import scene_graph
 from veilcam_lab.recipe import Recipe, Round, load_recipe
 from veilcam_lab.teaching.labelling import train_teacher
-from veilcam_lab.training import loop, scene, start
+from veilcam_lab.training import drawing, loop, scene, start
 from veilcam_lab.training.generator import train_generator
 
 TINY = {"steps": 4, "batch": 2, "checkpoint_every": 2}
@@ -68,10 +68,26 @@ def test_a_resumed_run_equals_an_unbroken_one(new_run, monkeypatch, name, train)
 def test_crops_drawn_ahead_by_other_processes_give_the_same_weights(new_run, monkeypatch):
     weights = []
     for workers in (0, 2):
-        monkeypatch.setattr(loop, "spare_cores", lambda _, workers=workers: workers)
+        monkeypatch.setattr(drawing, "spare_cores", lambda _, workers=workers: workers)
         scene.train_scene(run := new_run(f"with-{workers}"))
         weights.append(run.checkpoint("scene")["net"])
     torch.testing.assert_close(*weights)
+
+
+@pytest.mark.parametrize("echo", [1, 2, 5])
+def test_each_batch_has_its_turns_wherever_the_run_resumes(echo):
+    whole = list(drawing.echoed(iter, range(2003), echo))
+    assert [turn for batch, turn in whole if batch == 150] == list(range(echo))
+    for done in (1, 77, 1500):
+        assert list(drawing.echoed(iter, range(done, 2003), echo)) == whole[done:]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("train_stem", [False, True])
+def test_the_stem_learns_only_when_asked(new_run, train_stem):
+    scene.train_scene(run := new_run(polish=Round(**TINY, **SMALL, echo=2, train_stem=train_stem)))
+    before, after = (run.checkpoint(name)["net"]["stem.0.weight"] for name in run.recipe.rounds)
+    assert before.equal(after) != train_stem
 
 
 @pytest.mark.slow

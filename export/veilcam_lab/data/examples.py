@@ -1,6 +1,7 @@
 """Pictures with a kind and a scale for each pixel, and a box around each object."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 from rich.progress import track
 
+from veilcam.config.runtime import core_count
 from veilcam.core.arrays import Floats, Pixels
 from veilcam.core.errors import VeilcamError
 from veilcam.core.kinds import Kind, ObjectKind
@@ -61,8 +63,10 @@ def load_example(photo: Photo, run_folder: Path) -> Example:
 
 
 def load_examples(source: DataSet, run_folder: Path) -> list[Example]:
-    photos = track(split_photos(source)[0], f"reading {source.name}", transient=True)
-    return [load_example(photo, run_folder) for photo in photos]
+    photos = split_photos(source)[0]
+    with ThreadPoolExecutor(core_count()) as pool:
+        examples = pool.map(lambda photo: load_example(photo, run_folder), photos)
+        return list(track(examples, f"reading {source.name}", len(photos), transient=True))
 
 
 def rendered_example(rng: np.random.Generator) -> Example:

@@ -17,8 +17,9 @@ def conv_block(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.Se
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def normalise(rgb: Tensor, mean: Sequence[float] = IMAGENET_MEAN) -> Tensor:
-    return (rgb - rgb.new_tensor(mean).view(1, -1, 1, 1)) * (1 / IMAGENET_STD)
+def normalise(rgb: Tensor, mean: Tensor | None = None) -> Tensor:
+    mean = rgb.new_tensor(IMAGENET_MEAN) if mean is None else mean
+    return (rgb - mean.view(1, -1, 1, 1)) * (1 / IMAGENET_STD)
 
 
 def to_batch(pictures: Sequence[Pixels], device: torch.device | str = "cpu") -> Tensor:

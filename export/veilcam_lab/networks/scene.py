@@ -41,8 +41,8 @@ class SceneNet(nn.Module):
         self.stem = nn.Sequential(
             model.get_submodule("conv_stem"), model.get_submodule("bn1"), first
         )
-        self.stem.requires_grad_(False)  # its edge filters suit streets, and it is dear to train
-        self.mean: tuple[float, ...] = IMAGENET_MEAN
+        self.stem.requires_grad_(False)  # unless a round asks: it is dear to train on a CPU
+        self.mean: Tensor = nn.Buffer(torch.tensor(IMAGENET_MEAN), persistent=False)
         self.stages = nn.ModuleList(stages)
         speed_up_depthwise(self.stages)
         with torch.no_grad():
@@ -66,16 +66,16 @@ class SceneNet(nn.Module):
 
     def train(self, mode: bool = True) -> "SceneNet":
         super().train(mode)
-        self.stem.eval()
+        self.stem.train(mode and self.stem.get_parameter("0.weight").requires_grad)
         return self
 
     @torch.no_grad()
     def use_one_mean(self) -> None:
         """Moves the channels' differences into the stem: in ONNX, three means cost 2 ms."""
         weights = self.stem.get_parameter("0.weight").sum((2, 3))
-        offsets = normalise(torch.full((1, 3, 1, 1), self.mean[1]), self.mean).flatten()
+        offsets = normalise(self.mean[1:2], self.mean).flatten()
         self.stem.get_buffer("1.running_mean").sub_(weights @ offsets)
-        self.mean = self.mean[1:2]
+        self.mean = self.mean[1:2].clone()
 
     def _pyramid(self, rgb: Tensor) -> list[Tensor]:
         """Features at the strides 4, 8, 16 and 32."""

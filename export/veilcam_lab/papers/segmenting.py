@@ -16,7 +16,7 @@ from veilcam_lab.papers.frames import Frames, Pair, class_count
 from veilcam_lab.papers.study import Segmenter, Study
 from veilcam_lab.scores import confusion
 from veilcam_lab.sheets import contact_sheet, overlay
-from veilcam_lab.training.loop import Run, descend, fit
+from veilcam_lab.training.loop import Losses, Run, descend, fit
 
 MOST_TILT_DEGREES = 4
 
@@ -51,7 +51,7 @@ def train_segmenter(
     net.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = torch.optim.AdamW(net.parameters(), fused=True)
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> Losses:
         pictures, labels = zip(
             *(_tilted(frames.draw(rng), rng) for _ in range(stage.batch)), strict=True
         )

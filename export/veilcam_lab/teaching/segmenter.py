@@ -14,7 +14,7 @@ from veilcam_lab.data.sets import resize_pair
 from veilcam_lab.networks.blocks import to_batch
 from veilcam_lab.networks.teacher import CELLS_PER_PATCH, TeacherHead
 from veilcam_lab.sheets import contact_sheet, overlay
-from veilcam_lab.training.loop import Run, descend, fit
+from veilcam_lab.training.loop import Losses, Run, descend, fit
 
 CROP_PATCHES = 16
 CLASS_WEIGHTS = {Kind.PERSON: 2.5, Kind.RIDER: 2.5, Kind.SIGN: 1.5, Kind.OTHER: 1.3}
@@ -111,7 +111,7 @@ def fit_head(run: Run, groups: list[list[Encoded]], weights: list[float]) -> Tea
         shift = np.subtract(*rng.choice(looks, 2)) * rng.uniform(0, 1)
         return group[rng.integers(len(group))].crop(side, shift, rng)
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> Losses:
         batch = [draw(rng) for _ in range(stage.batch)]
         possible = to_batch([one.possible for one in batch], device)
         probabilities = (_scores(head.train(), batch).softmax(1) * possible).sum(1)

@@ -60,15 +60,15 @@ def remaining_work(run: Run) -> dict[str, np.ndarray]:
     if not all(photo.fully_labelled for photo in photos):
         teacher += recipe.teacher.rendered * RENDERED_STREET
         teacher += crops("teacher", recipe.teacher) * TEACHER_CROP
-    scene_px = sum(
-        crops(name, one) * (1 - one.final_share) * math.prod(one.crop_wh)
-        + crops(name, one) * one.final_share * math.prod(one.final_crop_wh)
-        for name, one in recipe.rounds.items()
-    )
+    scene = np.zeros(2)
+    for name, one in recipe.rounds.items():
+        early, final = math.prod(one.crop_wh), math.prod(one.final_crop_wh)
+        megapixels = crops(name, one) * (early + (final - early) * one.final_share) / 1e6
+        scene += megapixels * SCENE_MEGAPIXEL / (one.echo, 1)
     generator_px = crops("generator", recipe.generator) * recipe.generator.crop_px**2
     return {
         "teacher": teacher,
-        "scene": scene_px / 1e6 * SCENE_MEGAPIXEL,
+        "scene": scene,
         "generator": generator_px / 1e6 * GENERATOR_MEGAPIXEL,
     }
 

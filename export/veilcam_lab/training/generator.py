@@ -35,7 +35,7 @@ from veilcam_lab.networks.blocks import autocast
 from veilcam_lab.recipe import GeneratorStage
 from veilcam_lab.sheets import contact_sheet
 from veilcam_lab.training import adgan_losses as losses
-from veilcam_lab.training.loop import Parts, Run, descend, fit
+from veilcam_lab.training.loop import Losses, Parts, Run, descend, fit
 from veilcam_lab.training.start import start_weights
 
 BETAS = (0.5, 0.99)
@@ -194,7 +194,7 @@ def train_generator(run: Run) -> None:
         with autocast(run.device):
             return [critic(picture) for critic in critics]
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> Losses:
         inputs, *paired = batch(rng)
         photo, traffic, buildings = (part[:traced] for part in paired)
         with autocast(run.device):

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -19,11 +19,11 @@ from veilcam.core.atomic import atomic_path
 from veilcam.core.errors import VeilcamError
 from veilcam_lab.recipe import Basics, Recipe, Stage
 from veilcam_lab.training import team
-from veilcam_lab.training.drawing import draw_ahead, spare_cores
 
 WARM_UP_SHARE = 0.02
 R = TypeVar("R", bound=Basics, default=Recipe)
 Parts = Mapping[str, torch.nn.Module | torch.optim.Optimizer]  # what a checkpoint holds
+Losses = Mapping[str, torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Run(Generic[R]):
             raise VeilcamError("device: cuda was named, but torch finds no CUDA device")
         return torch.device("cuda" if cuda and wanted != "cpu" else "cpu")
 
+    def random(self, number: int) -> np.random.Generator:
+        """Of a step or a batch, so that a resumed run equals an unbroken one."""
+        return np.random.default_rng([self.recipe.seed, number, team.rank()])
+
     def checkpoint(self, stage: str) -> dict[str, Any]:
         path = self.folder / f"{stage}.pt"
         if not path.exists():
@@ -53,14 +57,13 @@ def fit(
     name: str,
     stage: Stage,
     parts: Parts,
-    step: Callable[[Any], dict[str, float]],
+    step: Callable[[Any], Losses],
     sheet: Callable[[], Pixels],
-    draw: Callable[[np.random.Generator, float], object] | None = None,
+    lessons: Callable[[range], Iterable[object]] | None = None,
 ) -> None:
     """Runs `step` until the stage ends, from its checkpoint if any.
 
-    A step gets its random numbers, or what `draw` made of them and of the share done so far.
-    Each step's randomness comes from its number, so a resumed run equals an unbroken one.
+    A step gets its random numbers, or what `lessons` gives for it.
     Under torchrun each process draws its own batch, and rank 0 keeps the checkpoint.
     """
     path, done, rank = run.folder / f"{name}.pt", 0, team.rank()
@@ -72,19 +75,14 @@ def fit(
         except (RuntimeError, ValueError):
             raise VeilcamError(f"{path} is of another network; use a new run folder") from None
     optimizers = [part for part in parts.values() if isinstance(part, torch.optim.Optimizer)]
-    history = defaultdict(list)
-
-    def prepare(index: int) -> tuple[int, int, object]:
-        rng = np.random.default_rng([run.recipe.seed, index, rank])
-        return index, int(rng.integers(2**62)), draw(rng, index / stage.steps) if draw else rng
-
-    lessons = draw_ahead(prepare, range(done, stage.steps), spare_cores(run.device) if draw else 0)
-    for index, seed, lesson in track(lessons, name, stage.steps, completed=done, disable=rank > 0):
-        torch.manual_seed(seed)
+    history, steps = defaultdict(list), range(done, stage.steps)
+    work = zip(steps, lessons(steps) if lessons else map(run.random, steps), strict=True)
+    for index, lesson in track(work, name, stage.steps, completed=done, disable=rank > 0):
+        torch.manual_seed(int(run.random(index).integers(2**62)))
         for group in (group for optimizer in optimizers for group in optimizer.param_groups):
             group["lr"] = stage.learning_rate * group.get("pace", 1) * _schedule(index, stage.steps)
         for key, value in step(lesson).items():
-            history[key].append(value)
+            history[key].append(value.item())
         if rank or ((done := index + 1) % stage.checkpoint_every and done < stage.steps):
             continue
         with atomic_path(path) as partial:
@@ -102,7 +100,7 @@ def fit(
             values.copy_(team.from_leader(values.cpu()))
 
 
-def descend(*players: tuple[torch.optim.Optimizer, Mapping[str, torch.Tensor]]) -> dict[str, float]:
+def descend(*players: tuple[torch.optim.Optimizer, Losses]) -> Losses:
     """Steps each optimizer down the sum of its own losses, and returns them all for the log."""
     for number, (optimizer, losses) in enumerate(players, 1):
         optimizer.zero_grad()
@@ -112,7 +110,7 @@ def descend(*players: tuple[torch.optim.Optimizer, Mapping[str, torch.Tensor]]) 
         team.average_gradients(own)
     for optimizer, _ in players:
         optimizer.step()
-    return {key: loss.item() for _, losses in players for key, loss in losses.items()}
+    return {key: loss.detach() for _, losses in players for key, loss in losses.items()}
 
 
 def _schedule(index: int, steps: int) -> float:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import torch
 
 from veilcam.config.framing import OBJECT_STRIDE_PX, Framing
 from veilcam.core.arrays import Floats
@@ -18,6 +19,7 @@ MOST_EMPHASIS = 10.0
 SPREAD = 1 / 6  # of an object's size: how far from its centre it is taught
 LEAST_SPREAD_PX = 3.0
 LEAST_BOX_PX = 6  # a smaller object is not listed
+Batch = list[torch.Tensor]  # the fields of Targets, each stacked
 
 
 class Targets(NamedTuple):
@@ -107,3 +109,14 @@ def make_targets(
             boxes, np.isin(kinds[2::4, 2::4], TRAFFIC), stage.centre_plateau, stage.rare_weight
         ),
     )
+
+
+def stacked(crops: list[Targets]) -> Batch:
+    return [torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True)]
+
+
+def mirrored(batch: Batch) -> Batch:
+    rgb, *maps = batch
+    *maps, boxes, box_weights = (one.flip(-1) for one in maps)
+    left, top, right, bottom = boxes.unbind(1)
+    return [rgb.flip(2), *maps, torch.stack([-right, top, -left, bottom], 1), box_weights]

@@ -25,13 +25,17 @@ def joined(device: torch.device) -> Iterator[None]:
         distributed.destroy_process_group()
 
 
+def alone() -> bool:
+    return not distributed.is_initialized()
+
+
 def rank() -> int:
-    return distributed.get_rank() if distributed.is_initialized() else 0
+    return 0 if alone() else distributed.get_rank()
 
 
 def from_leader(value: T) -> T:
     """Rank 0's value, so that machines need no shared disk for checkpoints."""
-    if not distributed.is_initialized():
+    if alone():
         return value
     parcel = [value]
     distributed.broadcast_object_list(parcel)
@@ -40,7 +44,7 @@ def from_leader(value: T) -> T:
 
 def average_gradients(values: Sequence[Tensor]) -> None:
     """DistributedDataParallel cannot give two players their own gradients of one pass."""
-    if not distributed.is_initialized():
+    if alone():
         return
     gradients = [value.grad for value in values if value.grad is not None]
     flat = torch.cat([gradient.flatten() for gradient in gradients])

@@ -18,7 +18,7 @@ from veilcam_lab.papers.frames import Frames
 from veilcam_lab.papers.study import Study, Translator
 from veilcam_lab.sheets import contact_sheet
 from veilcam_lab.training import adgan_losses as losses
-from veilcam_lab.training.loop import Parts, Run, descend, fit
+from veilcam_lab.training.loop import Losses, Parts, Run, descend, fit
 
 KERNEL = 5
 BETAS = (0.5, 0.999)
@@ -116,7 +116,7 @@ def train_system(run: Run[Study], system: str, frames: Frames) -> nn.Module:
         top, left = rng.integers((len(both) - height + 1, both.shape[1] - width + 1))
         return both[top : top + height, left : left + width]
 
-    def step(rng: np.random.Generator) -> dict[str, float]:
+    def step(rng: np.random.Generator) -> Losses:
         batch = to_batch([crop(rng) for _ in range(stage.batch)], run.device)
         net.train()
         terms, critics_loss = game(batch[:, :3] / 127.5 - 1, batch[:, 3:] == Kind.BUILDING)
