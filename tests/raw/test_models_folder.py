@@ -4,6 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from support.media import street
@@ -57,6 +59,20 @@ def test_the_hash_names_the_calibration_and_the_network_that_ran(sanitizer, tmp_
     ]
     assert len({one.policy_hash[:AUDITED_DIGITS] for one in (sanitizer, *others)}) == 4
     assert not (others[1].plan(street()).px_per_m == sanitizer.plan(street()).px_per_m).all()
+
+
+def test_far_ground_has_a_least_blur_that_spares_the_traffic(tmp_path):
+    drive = Drive(7, (960, 540), gap_m=12)
+    without, plan = (
+        Sanitizer(runtime=recalibrated(tmp_path, least_ground_blur=share)).plan(drive.render())
+        for share in (0, 0.02)
+    )
+    least_px, traffic = 0.02 * 720, plan.traffic > 0
+    bare = (plan.ground > 0) & (cv2.dilate(plan.traffic, np.ones((13, 13))) == 0)
+    assert np.mean(without.blur_px[bare] < least_px) > 0.02
+    assert np.mean(plan.blur_px[bare] < least_px - 0.01) < 0.002
+    assert without.blur_px[traffic].min() < least_px
+    assert np.array_equal(plan.blur_px[traffic], without.blur_px[traffic])
 
 
 def test_a_camera_with_hidden_regions_can_be_matched_to_its_audit(sanitizer):

@@ -114,11 +114,12 @@ def make_plan(
     stakes = [calibration.stakes[kind.name.lower()] for kind in Kind]
     for kind in set(kinds).difference(KEEPABLE):
         stakes[kind] = min(stakes[kind], KEPT_SCENERY_STAKE)
-    wanted, every, ground, traffic, left_out = _totals(
+    wanted, every, ground, upright, traffic, left_out = _totals(
         view,
         [stake * (kind in kinds) for kind, stake in zip(Kind, stakes, strict=True)],
         stakes,
         _among([kind for kind in GROUND if kind in kinds]),
+        _among([kind for kind in kinds if kind not in GROUND]),
         _among(TRAFFIC),
         _among([kind for kind in TRAFFIC if kind not in kinds]),
     )
@@ -151,6 +152,9 @@ def make_plan(
     spared = cv2.dilate(traffic, _NEAR) > 0.3
     spared |= cv2.dilate(view.probabilities[Kind.PAVEMENT], _NEAR) > 0.4
     blur_px = np.where(on_ground & ~spared, blur_px * calibration.road_blur, blur_px)
+    # Far kerbs and markings would stay sharp, and they tell the place.
+    bare = cv2.dilate(upright + boxed, _NEAR) < 0.3
+    np.maximum(blur_px, calibration.least_ground_blur * mean_side_px, out=blur_px, where=bare)
 
     even_rows = round(len(sureness) / view.framing.squeeze)
     on_traffic = (traffic > 0.5) | (boxed > 0)
