@@ -104,7 +104,9 @@ def model_card(recipe: Recipe, manifest: Manifest, corrected: Mapping[str, int])
     return CARD.format(
         scene=manifest.recipe["scene"],
         scene_steps=", then ".join(
-            f"{one['steps']} steps of {one['batch']} crops" for one in rounds
+            f"{one['steps']} steps of {one['batch']} crops"
+            + f" (each used {one['echo']} times)" * (one["echo"] > 1)
+            for one in rounds
         ),
         generator=manifest.recipe["generator"],
         classes=", ".join(manifest.classes),
