@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The newest Python that onnxruntime is built for, or else the system's, as on a Jetson.
+PYTHON ?= $(shell command -v python$(file <.python-version) || echo python3)
 # Two environments, so that running the camera never installs torch.
 RUN := .venv
 DEV := .venv-dev

@@ -40,8 +40,8 @@ def _video(source: Path, partial: Path, sanitizer: Sanitizer) -> None:
         stream = output.add_stream("libx264", track.guessed_rate or 25, {"preset": "veryfast"})
         for rgb in map(Upright(), decode(container, track)):
             sheet = before_and_after([(rgb, sanitizer(rgb))])
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = sheet.shape[:2]
+            if not (codec := stream.codec_context).is_open:
+                codec.height, codec.width = sheet.shape[:2]
             output.mux(stream.encode(av.VideoFrame.from_ndarray(sheet, "rgb24")))
         output.mux(stream.encode())
 

@@ -34,9 +34,8 @@ def add_track(output, frames, codec="libx264", pix_fmt="yuv420p", rate=25, times
     options = {"x265-params": "log-level=none"} if codec == "libx265" else {}
     tick = 1 / Fraction(rate) if output.format.name in ("avi", "h264", "hevc") else TICK
     stream = output.add_stream(codec, rate, options, time_base=tick)
-    stream.height, stream.width = frames[0].shape[:2]
-    stream.pix_fmt = pix_fmt
-    for name, value in settings.items():
+    height, width = frames[0].shape[:2]
+    for name, value in {"height": height, "width": width, "pix_fmt": pix_fmt, **settings}.items():
         setattr(stream.codec_context, name, value)
 
     def packets():

@@ -62,7 +62,7 @@ class Video:
         height, width = (side // 2 * 2 for side in upright(frame).shape[:2])
         with atomic_path(out) as partial, av.open(f"file:{partial}", "w", "mp4") as container:
             track = container.add_stream("libx264", USUAL_FPS, {"crf": "14", "preset": "veryfast"})
-            track.width, track.height = width, height
+            track.codec_context.width, track.codec_context.height = width, height
             for one in itertools.chain([frame], itertools.islice(frames, CLIP_FRAMES - 1)):
                 container.mux(track.encode(av.VideoFrame.from_ndarray(upright(one), "rgb24")))
             container.mux(track.encode())

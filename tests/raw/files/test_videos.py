@@ -66,6 +66,16 @@ def test_odd_size_pixel_aspect_and_uneven_times_are_kept(sanitize, tmp_path):
     assert len(list(tmp_path.glob("masks/in/*.png"))) == 10
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(sanitize, tmp_path):
+    with av.open(str(source := tmp_path / "in.mp4"), "w") as output:
+        output.metadata["title"] = "Caf? camera"
+        output.mux(add_track(output, FRAMES))
+    source.write_bytes(source.read_bytes().replace(b"Caf? camera", "Café camera".encode("latin-1")))
+    assert b"Caf\xe9" in source.read_bytes()
+    sanitize(source, out := tmp_path / "out.mp4")
+    assert len(read_video(out)[0]) == len(FRAMES)
+
+
 def test_only_video_gets_through_and_each_track_has_its_file(sanitize, tmp_path):
     with av.open(str(two := tmp_path / "two.mkv"), "w") as output:
         front, rear = add_track(output, FRAMES), add_track(output, [f[:120, :160] for f in FRAMES])
@@ -83,7 +93,8 @@ def test_only_video_gets_through_and_each_track_has_its_file(sanitize, tmp_path)
     for path, width in zip(outputs, (320, 160), strict=True):
         assert SECRET.encode() not in path.read_bytes()
         with av.open(str(path)) as container:
-            assert [(s.codec_context.name, s.width) for s in container.streams] == [("h264", width)]
+            codecs = [stream.codec_context for stream in container.streams]
+            assert [(codec.name, codec.width) for codec in codecs] == [("h264", width)]
             assert batch.policy_hash in container.metadata["comment"]
     outputs[1].unlink()
     assert sanitize(tmp_path / "in.mp4", tmp_path / "out").counts["done"] == 1

@@ -111,10 +111,9 @@ class Rendering:
             container.metadata.update(title=self._title, comment=make_mark(first.policy_hash))
             rate = max(1, round(1 / (self._sources[0].interval_s or 1)))
             stream = container.add_stream("libx264", rate, dict(CLIP_OPTIONS), time_base=TICK)
-            (stream.width, stream.height), stream.pix_fmt = self._canvas.size_wh, "yuv420p"
-            stream.codec_context.thread_type = "FRAME"
-            stream.codec_context.colorspace = BT601
-            stream.codec_context.color_range = ColorRange.MPEG
+            codec = stream.codec_context
+            (codec.width, codec.height), codec.pix_fmt = self._canvas.size_wh, "yuv420p"
+            codec.thread_type, codec.colorspace, codec.color_range = "FRAME", BT601, ColorRange.MPEG
             for stay_s, picture in self._pictures():
                 planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
                 frame = av.VideoFrame.from_ndarray(planes, "yuv420p")

@@ -14,7 +14,13 @@ from veilcam.core.tls import verifying_context
 from veilcam.raw.sources.live import OPEN_S, QUICK_START, SILENCE_S, stream_shots
 from veilcam.raw.sources.mjpeg import START, split_jpegs
 from veilcam.raw.sources.shot import Shot
-from veilcam.raw.sources.video import FILE_FORMATS, Upright, decode_packets, new_decoder
+from veilcam.raw.sources.video import (
+    FILE_FORMATS,
+    ODD_METADATA,
+    Upright,
+    decode_packets,
+    new_decoder,
+)
 
 SNAPSHOT_FPS = 10
 JPEG_TYPES = ("multipart/", "image/jp", "image/pjp")
@@ -63,7 +69,7 @@ def _client(camera: Camera) -> httpx.Client:
 def _video_shots(chunks: Iterator[bytes], kind: str) -> Iterator[Shot]:
     options = QUICK_START | {"format_whitelist": FILE_FORMATS}
     try:
-        container = av.open(_Body(chunks), "r", container_options=options, metadata_errors="ignore")
+        container = av.open(_Body(chunks), "r", container_options=options, **ODD_METADATA)
     except av.FFmpegError:
         fix = "give the URL of its MJPEG stream or JPEG snapshot"
         raise VeilcamError(f"it sends {kind[:40] or 'no video'}; {fix}") from None

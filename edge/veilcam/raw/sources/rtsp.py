@@ -9,6 +9,7 @@ from veilcam.core.errors import VeilcamError, naming
 from veilcam.core.tls import ffmpeg_tls
 from veilcam.raw.sources.live import OPEN_S, QUICK_START, SILENCE_S, stream_shots
 from veilcam.raw.sources.shot import Shot
+from veilcam.raw.sources.video import ODD_METADATA
 
 OPTIONS = QUICK_START | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
 
@@ -22,7 +23,7 @@ def rtsp(camera: Camera) -> Iterator[Shot]:
                     camera.source,
                     container_options=OPTIONS | tls,
                     timeout=(OPEN_S, SILENCE_S),
-                    metadata_errors="ignore",
+                    **ODD_METADATA,
                 ) as container,
             ):
                 yield from stream_shots(container)

@@ -1,5 +1,6 @@
 """Video files and streams as upright pictures."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,12 @@ DECODER_OPTIONS = {
     "max_pixels": str(2 * MAX_PIXELS),
     "skip_loop_filter": "noref",  # the blur hides blocks, and no frame is built on these
 }
+# Cameras write titles that are not UTF-8. PyAV 19 takes them unasked; JetPack 6 cannot have it.
+ODD_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 MAX_FAILED_READS = 1000  # in a row
+
+# The format is not known until the file is open, and only a TS takes this option.
+warnings.filterwarnings("ignore", ".* did not use these options: {'merge_pmt_versions': '1'}")
 
 
 def is_video(path: Path) -> bool:
@@ -50,7 +56,7 @@ def open_video(path: Path) -> InputContainer:
         "merge_pmt_versions": "1",  # a TS whose video moves to another stream number
     }
     try:
-        return av.open(f"file:{path}", container_options=options, metadata_errors="ignore")
+        return av.open(f"file:{path}", container_options=options, **ODD_METADATA)
     except PermissionError as error:
         raise VeilcamError(error.strerror) from None
     except av.FFmpegError as error:
@@ -65,9 +71,9 @@ def video_tracks(container: InputContainer) -> list[av.VideoStream]:
     if not (tracks := [track for track in tracks if track.codec_context is not None]):
         raise VeilcamError("its video codec is not supported")
     for track in tracks:
-        if track.width:
-            check_size(track.width, track.height)
-        track.codec_context.options = dict(DECODER_OPTIONS)
+        if (codec := track.codec_context).width:
+            check_size(codec.width, codec.height)
+        codec.options = dict(DECODER_OPTIONS)
     return tracks
 
 
