@@ -30,7 +30,10 @@ def pulled(tmp_path_factory):
 
 def decoded(path):
     with av.open(str(path)) as video:
-        assert (video.streams[0].codec_context.name, video.streams[0].format.name) == (
+        assert (
+            video.streams[0].codec_context.name,
+            video.streams[0].codec_context.format.name,
+        ) == (
             "h264",
             "yuv420p",
         )

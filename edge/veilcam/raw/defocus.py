@@ -36,7 +36,7 @@ def defocus(picture: Pixels, mask: Pixels, layers: Pixels, cell_px: int = 1) -> 
     layers = cv2.resize(layers + 1, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     layers = cv2.bitwise_and(layers, mask)
     # Coarsest first and in place: a finer layer that reaches into a face finds it already blurred.
-    for layer in reversed(range(layers.max())):
+    for layer in reversed(range(int(layers.max()))):
         members = (layers == layer + 1).view(np.uint8)
         for area in _areas(members, round(2 * PITCHES[layer])):
             blurred = resample(kept[area], mask[area], PITCHES[layer], LEAST_SIGMA_PX / cell_px)

@@ -30,7 +30,7 @@ def configure(codec: av.VideoCodecContext, size_wh: tuple[int, int], tick: Fract
     codec.pix_fmt = "yuv420p" if size_wh == _even(size_wh) else "yuv444p"
     # A frame that is scaled up from its cells holds so little detail that searching gains little.
     preset = "ultrafast" if Cells(size_wh).side_px > 1 else "superfast"
-    codec.time_base, codec.options = tick, X264_OPTIONS | {"preset": preset}
+    codec.time_base, codec.options = tick, {**X264_OPTIONS, "preset": preset}
     codec.colorspace, codec.color_range = BT601, ColorRange.MPEG
 
 

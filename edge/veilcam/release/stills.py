@@ -85,7 +85,7 @@ def sent_mask(frame: SanitizedFrame) -> bytes:
 def received_jpeg(frame: Frame, native: bool) -> bytes:
     """Of a frame that has come over the link. Most are never asked for."""
     cells = Cells(frame.size_wh)
-    pixels = np.frombuffer(frame.pixels, np.uint8).reshape(*cells.size_wh[::-1], -1)
+    pixels: Pixels = np.frombuffer(frame.pixels, np.uint8).reshape(*cells.size_wh[::-1], -1)
     pixels = pixels if pixels.shape[2] == 3 else pixels[..., 0]
     return _jpeg(pixels if native else cells.expand(pixels), frame.policy_hash)
 

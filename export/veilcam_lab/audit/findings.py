@@ -37,8 +37,9 @@ def ratio(pairs: Sequence[tuple[float, float]] | np.ndarray) -> Figure:
     if not values[:, 1].sum():
         raise NotMeasured("there is nothing to count")
     picks = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
-    sums = values[picks].sum(1)
-    low, high = np.quantile(sums[:, 0] / np.maximum(sums[:, 1], 1e-9), (0.025, 0.975))
+    parts, wholes = values[picks].sum(1).T
+    ratios = parts / np.maximum(wholes, 1e-9)
+    low, high = np.quantile(ratios, (0.025, 0.975))
     return Figure(float(values[:, 0].sum() / values[:, 1].sum()), len(values), (low, high))
 
 

@@ -34,7 +34,9 @@ def make_boxes(
 
 def sizes(boxes: Boxes) -> Floats:
     """Width and height of each."""
-    return np.asarray(boxes["xyxy"][..., 2:] - boxes["xyxy"][..., :2])
+    corners: Floats = boxes["xyxy"]
+    start, end = corners[..., :2], corners[..., 2:]
+    return np.asarray(end - start)
 
 
 def moved(boxes: Boxes, affine: Floats) -> Boxes:
@@ -53,8 +55,9 @@ def scaled(boxes: Boxes, zoom_x: float, zoom_y: float) -> Boxes:
 def covered(first: Floats, second: Floats) -> Floats:
     """The share of each of `first` that lies within each of `second`."""
     a, b = first[:, None], second[None]
-    shared = (np.minimum(a[..., 2:4], b[..., 2:4]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
-    return np.asarray(shared.prod(2) / (a[..., 2:4] - a[..., :2]).prod(2).clip(1e-6))
+    start, end = np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:4], b[..., 2:4])
+    shared, whole = (end - start).clip(0), a[..., 2:4] - a[..., :2]
+    return np.asarray(shared.prod(2) / whole.prod(2).clip(1e-6))
 
 
 def area(xyxy: Floats, margin: float = 0) -> tuple[slice, slice]:

@@ -80,7 +80,7 @@ def read_indexed(path: Path, meanings: Mapping[int, int]) -> Pixels:
     with Image.open(path) as picture:
         if picture.mode not in ("L", "P"):
             raise VeilcamError(f"{path}: labels must be one 8-bit channel of class numbers")
-        return table.take(np.asarray(picture))
+        return np.asarray(table.take(np.asarray(picture)))
 
 
 def _coloured(path: Path, _: tuple[int, int]) -> Pixels:

@@ -36,7 +36,7 @@ class Video:
         if not saved.exists():
             found, upright, last_s = {}, Upright(), -np.inf
             for number, frame in enumerate(self._frames(self.keys_only)):
-                time_s = number / USUAL_FPS if frame.pts is None else frame.time
+                time_s = number / USUAL_FPS if frame.time is None else frame.time
                 if abs(time_s - last_s) >= LEAST_GAP_S:
                     found[number], last_s = thumbnail(upright(frame)), time_s
             if not found:

@@ -93,7 +93,7 @@ def _roadside(
 def _markings(rng: np.random.Generator, kerb: float) -> Iterator[Shape]:
     paint = _gray(rng, 170, 235) * (1, 1, rng.choice([1, 1, 0.4]))
     for x in np.linspace(0.3 - kerb, kerb - 0.3, round(kerb / 1.7) + 1).tolist():
-        dash = 6 if abs(x) > kerb - 1 else rng.choice([2, 3, 6])
+        dash = 6 if abs(x) > kerb - 1 else int(rng.choice([2, 3, 6]))
         for z in range(0, 90 * (rng.random() < 0.6), 6):
             yield Shape(floor((x - 0.06, x + 0.06), (z, z + dash)), paint, Kind.ROAD)
     crossing = rng.uniform(10, 25)

@@ -76,9 +76,8 @@ def label(head: TeacherHead, picture: Encoded, confidence: float) -> Pixels:
         probabilities[group] = (
             probabilities[group] == probabilities[group].max(0)
         ) * probabilities[group].sum(0)
-    kinds = np.where(probabilities.max(0) > confidence, probabilities.argmax(0), UNKNOWN).astype(
-        np.uint8
-    )
+    sure = probabilities.max(0) > confidence
+    kinds: Pixels = np.where(sure, probabilities.argmax(0), UNKNOWN).astype(np.uint8)
     # The head sees scenery in a vehicle's windows.
     vehicles = (kinds == Kind.VEHICLE).astype(np.uint8)
     outlines = cv2.findContours(vehicles, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

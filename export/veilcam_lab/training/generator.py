@@ -79,7 +79,7 @@ def kept_ground(kinds: Pixels, rng: np.random.Generator) -> Pixels:
     chance = rng.random()
     kept = np.isin(kinds, [] if chance < 0.15 else [Kind.ROAD] if chance < 0.5 else GROUND)
     patches = cv2.resize(rng.random((5, 8)), SCENERY_WH, interpolation=cv2.INTER_CUBIC)
-    return (kept & (patches > rng.uniform(0, 0.5))) * np.uint8(255)
+    return np.asarray((kept & (patches > rng.uniform(0, 0.5))) * np.uint8(255))
 
 
 def draw(

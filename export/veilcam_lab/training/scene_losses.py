@@ -32,7 +32,7 @@ def _tables(device: torch.device) -> tuple[Tensor, Tensor]:
 
 def _misfit(guess: Tensor, truth: Tensor) -> Tensor:
     """One less the generalised IoU, for each cell. torchvision's would wait for the GPU."""
-    (start, end), (true_start, true_end) = guess.split(2, 1), truth.split(2, 1)
+    (start, end), (true_start, true_end) = guess.chunk(2, 1), truth.chunk(2, 1)
 
     def area(start: Tensor, end: Tensor) -> Tensor:
         width, height = (end - start).clamp(min=0).unbind(1)

@@ -38,7 +38,8 @@ def packets(frames, name="libx264", **options):
     codec = av.CodecContext.create(name, "w")
     codec.height, codec.width = frames[0].shape[:2]
     codec.pix_fmt, codec.time_base = "yuv420p", Fraction(1, 10)
-    codec.options = {"bf": "0", "x265-params": "log-level=none:bframes=0", "crf": "15"} | options
+    own = {"x265-params": "log-level=none:bframes=0"} if name == "libx265" else {}
+    codec.options = {"bf": "0", "crf": "15"} | own | options
     found = []
     for number, rgb in enumerate(frames):
         frame = av.VideoFrame.from_ndarray(rgb, "rgb24").reformat(format="yuv420p")

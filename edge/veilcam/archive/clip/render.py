@@ -69,6 +69,7 @@ class Rendering:
         width, height = (-(-side // segment.video_cell_px) for side in segment.size_wh)
         with av.open(str(folder / file_name(segment.sequence, VIDEO)), format="mp4") as video:
             for frame, mask, line in zip(video.decode(video=0), masks, lines, strict=False):
+                assert frame.time is not None
                 if (unix_s := segment.start.timestamp() + frame.time) > self._span.until_s:
                     return
                 if unix_s >= self._span.since_s:

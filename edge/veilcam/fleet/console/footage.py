@@ -83,7 +83,7 @@ def thumbnail(archive: Path, device: str, span: Span, at_s: float) -> bytes | No
             path = camera / file_name(int(row["sequence"]), VIDEO)
             with av.open(str(path), format="mp4") as video:
                 video.seek(int(max(0, min(at_s, row["end_s"]) - row["start_s"]) * av.time_base))
-                picture = next(video.decode(video=0)).to_image()  # type: ignore[no-untyped-call]
+                picture = next(video.decode(video=0)).to_image()
             picture.thumbnail((THUMBNAIL_PX, THUMBNAIL_PX))
             picture.save(content := io.BytesIO(), "JPEG")
             return content.getvalue()

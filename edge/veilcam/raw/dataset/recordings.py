@@ -99,6 +99,7 @@ def _samples(
                     line["light"],
                 )
             path = masks / f"{segment.sequence:010d}-{number:06d}.png"
+            assert frame.time is not None
             time_s = segment.start.timestamp() + frame.time
             jpeg = partial(_jpeg, rgb, segment)
             yield Sample(

@@ -27,6 +27,11 @@ BARE_FORMATS = ("h264", "hevc", "mjpeg", "jpeg_pipe", "mpjpeg")  # any times are
 LEAPT = "its clock leaps ahead; the gap was closed"
 
 
+def _fraction(ratio: "av.AVRational | None") -> Fraction:
+    """Zero if unknown. PyAV's own ratios round to 32 bits, so sums of them would drift."""
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
+
+
 class Track:
     """Times start from zero and always rise. A track with no readable frame has no `size_wh`."""
 
@@ -37,18 +42,19 @@ class Track:
         self.notes: list[str] = []
         self._frames = decode(container, stream, self.faults)
         self.size_wh: tuple[int, int] | None = None
-        self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
+        self.pixel_aspect = _fraction(stream.sample_aspect_ratio) or Fraction(1)
         if first := next(self._frames, None):
             self._frames = itertools.chain([first], self._frames)
             self.size_wh = framed(Upright().picture(first), camera).size_wh
             if is_turned(first) != (camera.rotation in (90, 270)):
                 self.pixel_aspect = 1 / self.pixel_aspect
-        self._is_bare, rate = container.format.name in BARE_FORMATS, stream.guessed_rate
-        if self._is_bare:
-            rate = None if stream.codec_context.name == "mjpeg" else stream.codec_context.framerate
+        self._is_bare, codec = container.format.name in BARE_FORMATS, stream.codec_context
+        rate = _fraction(codec.framerate if self._is_bare else stream.guessed_rate)
+        if self._is_bare and codec.name == "mjpeg":
+            rate = Fraction(0)
         usual = Fraction(camera.fps or USUAL_FPS).limit_denominator(1001)
-        self.rate: Fraction = rate if rate and rate < MOST_FPS else usual
-        self.tick: Fraction = max(stream.time_base or FINEST_TICK, FINEST_TICK)
+        self.rate = rate if 0 < rate < MOST_FPS else usual
+        self.tick = max(_fraction(stream.time_base), FINEST_TICK)
         self.count, self._seconds = 0, 0.0  # given out so far
         self.times: deque[tuple[int, int]] = deque()  # start and length of each, in ticks
 

@@ -36,7 +36,7 @@ def _on_cuda(name: str, model: bytes) -> Session | None:
     session = Session(name, model, ("cuda", "cpu"), 1)
     if session.provider != "cuda":
         return None
-    blank = {}
+    blank: dict[str, np.ndarray] = {}
     for one in session.inputs:
         shape = [PROBE_SIDE if isinstance(axis, str) else axis for axis in one.shape[1:]]
         blank[one.name] = np.zeros(shape, DTYPES[one.type])

@@ -59,7 +59,7 @@ def stream_shots(container: InputContainer, has_noise: bool | None = None) -> It
 
     for frame in decode_packets(packets(), track.codec_context):
         now_s = time.monotonic()
-        step_s = 0.0 if frame.pts is None or last_time is None else frame.time - last_time
+        step_s = 0.0 if frame.time is None or last_time is None else frame.time - last_time
         late_s = lag(step_s, now_s - last_s - waited_s, waited_s)
         interval_s = min(max(step_s, 0), now_s - last_s, SILENCE_S)
         waited_s, last_s, last_time = 0.0, now_s, frame.time

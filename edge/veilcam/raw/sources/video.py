@@ -1,6 +1,5 @@
 """Video files and streams as upright pictures."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,28 +38,29 @@ DECODER_OPTIONS = {
 ODD_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 MAX_FAILED_READS = 1000  # in a row
 
-# The format is not known until the file is open, and only a TS takes this option.
-warnings.filterwarnings("ignore", ".* did not use these options: {'merge_pmt_versions': '1'}")
-
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def open_video(path: Path) -> InputContainer:
-    if not path.stat().st_size:
-        raise VeilcamError("the file is empty")
-    options = {
-        "format_whitelist": FILE_FORMATS,
-        "protocol_whitelist": "file",
-        "merge_pmt_versions": "1",  # a TS whose video moves to another stream number
-    }
+def _open(path: Path, **options: str) -> InputContainer:
+    options |= {"format_whitelist": FILE_FORMATS, "protocol_whitelist": "file"}
     try:
-        return av.open(f"file:{path}", container_options=options, **ODD_METADATA)
+        video: InputContainer = av.open(f"file:{path}", container_options=options, **ODD_METADATA)
     except PermissionError as error:
         raise VeilcamError(error.strerror) from None
     except av.FFmpegError as error:
         raise VeilcamError(f"not a video, or its index is missing ({describe(error)})") from None
+    return video
+
+
+def open_video(path: Path) -> InputContainer:
+    if not path.stat().st_size:
+        raise VeilcamError("the file is empty")
+    if (video := _open(path)).format.name != "mpegts":
+        return video
+    video.close()  # PyAV warns if any other format is given this option
+    return _open(path, merge_pmt_versions="1")  # the video may move to another stream number
 
 
 def video_tracks(container: InputContainer) -> list[av.VideoStream]:

@@ -7,6 +7,7 @@ import sys
 from veilcam.config.service import Api
 from veilcam.core.errors import SetupError, describe
 
+TCP_NOTSENT_LOWAT = 25  # Linux's; portable builds of Python, such as uv's, lack the name
 UNSENT_BYTES = 16384
 STALLED_MS = 30_000
 
@@ -40,7 +41,7 @@ def listen(api: Api) -> socket.socket:
             raise SetupError(f"api.interface: {api.interface}: {describe(error)}") from None
     if sys.platform == "linux":
         # Connections inherit these: old frames do not pile up, and a dead reader frees its seat.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+        listener.setsockopt(socket.IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, STALLED_MS)
     return listener
 

@@ -22,7 +22,7 @@ def ages_s(rows: Rows, run_s: float, now_s: float | None) -> NDArray[np.float64]
     if now_s is None:
         return running
     switched_off = np.where(rows["synchronised"], now_s - rows["end_s"] - running, 0).clip(0)
-    return running + np.maximum.accumulate(switched_off[::-1])[::-1]
+    return np.asarray(running + np.maximum.accumulate(switched_off[::-1])[::-1])
 
 
 def _merged(parts: Iterable[tuple[str, Rows]]) -> list[tuple[float, int, str, int]]:

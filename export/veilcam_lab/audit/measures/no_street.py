@@ -24,9 +24,8 @@ def _marble(rng: np.random.Generator) -> Pixels:
         for n in (3, 6, 12, 24, 48)
     )
     colours = colormaps[rng.choice(["bone", "copper", "terrain", "gray", "viridis", "pink"])]
-    return np.ascontiguousarray(
-        colours(np.sin(waves * rng.uniform(1, 9)) / 2 + 0.5, bytes=True)[..., :3]
-    )
+    rgba = colours(np.sin(waves * rng.uniform(1, 9)) / 2 + 0.5, bytes=True)
+    return np.asarray(rgba)[..., :3].copy()
 
 
 def _tiles(rng: np.random.Generator) -> Pixels:

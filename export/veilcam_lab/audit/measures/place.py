@@ -91,7 +91,7 @@ def _objects(out: ReleasedImage) -> Floats:
             plane[area(box)] = 1
         plane[:] = cv2.GaussianBlur(plane, (0, 0), 1.5) * FIXTURES[kind]
     signals = sum(one.kind == "signal" for one in out.objects)
-    return np.append(planes, signals**0.5)
+    return np.append(planes, np.sqrt([signals]))
 
 
 def _nearness(district: District, descriptions: list[Floats]) -> Floats:

@@ -30,5 +30,5 @@ def detect(bench: Bench, rgb: Pixels) -> Floats:
 
 
 def count_matches(found: Floats, truth: Floats) -> int:
-    pairs = ([rows[rows[:, 4] == group] for rows in (found, truth)] for group in range(len(GROUPS)))
+    pairs = ((found[found[:, 4] == n], truth[truth[:, 4] == n]) for n in range(len(GROUPS)))
     return sum(int((match(*pair) >= 0).sum()) for pair in pairs)
