@@ -50,7 +50,7 @@ def test_systemd_understands_every_unit(tmp_path):
     assert [line for line in said if "is not executable" not in line] == []
 
 
-@pytest.mark.parametrize("python", ["3.10", "3.11", "3.13"])
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.13", "3.14"])
 def test_the_lock_has_a_hashed_version_of_each_dependency(python):
     locked = {}
     for entry in (DEPLOY / "locks/runtime.txt").read_text().replace("\\\n", "").splitlines():
