@@ -140,7 +140,7 @@ def test_other_weights_and_other_runs_are_refused(own):
 def test_independence_costs_no_blur():
     ours, shipped = even_prior().start, read_manifest(None).calibration
     assert all(ours.extra_blur[kind] >= blur for kind, blur in shipped.extra_blur.items())
-    for name in ("road_blur", "least_ground_blur", "filling_scale"):
+    for name in ("road_blur", "least_road_blur", "filling_scale"):
         assert getattr(ours, name) >= getattr(shipped, name)
 
 

@@ -61,18 +61,23 @@ def test_the_hash_names_the_calibration_and_the_network_that_ran(sanitizer, tmp_
     assert not (others[1].plan(street()).px_per_m == sanitizer.plan(street()).px_per_m).all()
 
 
-def test_far_ground_has_a_least_blur_that_spares_the_traffic(tmp_path):
+def test_far_road_has_a_least_blur_that_spares_traffic_and_pavement(tmp_path):
     drive = Drive(7, (960, 540), gap_m=12)
     without, plan = (
-        Sanitizer(runtime=recalibrated(tmp_path, least_ground_blur=share)).plan(drive.render())
+        Sanitizer(runtime=recalibrated(tmp_path, least_road_blur=share)).plan(drive.render())
         for share in (0, 0.02)
     )
     least_px, traffic = 0.02 * 720, plan.traffic > 0
-    bare = (plan.ground > 0) & (cv2.dilate(plan.traffic, np.ones((13, 13))) == 0)
+    kinds = cv2.resize(drive.truth()[0], traffic.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    bare, pavement = (
+        cv2.erode((kinds == kind).view(np.uint8), np.ones((7, 7))) > 0
+        for kind in (Kind.ROAD, Kind.PAVEMENT)
+    )
     assert np.mean(without.blur_px[bare] < least_px) > 0.02
     assert np.mean(plan.blur_px[bare] < least_px - 0.01) < 0.002
-    assert without.blur_px[traffic].min() < least_px
-    assert np.array_equal(plan.blur_px[traffic], without.blur_px[traffic])
+    for spared in (traffic, pavement):
+        assert without.blur_px[spared].min() < least_px
+        assert np.array_equal(plan.blur_px[spared], without.blur_px[spared])
 
 
 def test_a_camera_with_hidden_regions_can_be_matched_to_its_audit(sanitizer):

@@ -15,7 +15,7 @@ class Calibration(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     scale_margin: PositiveFloat  # the net's scale is an estimate, and only too small a one leaks
     extra_blur: dict[str, Annotated[float, Field(ge=1)]]  # by kind
     road_blur: Annotated[float, Field(ge=1)] = 2.5  # cracks and painted words tell streets apart
-    least_ground_blur: NonNegativeFloat = 0.0  # in mean sides of the frame, where nothing stands
+    least_road_blur: NonNegativeFloat = 0.0  # in mean sides of the frame, where nothing stands
     # The least scale of a vehicle that fills the frame, in mean sides of the frame per metre.
     filling_scale: NonNegativeFloat = 0.0
     # By kind of object: the score at which it is shown, if it is a road user, and listed.

@@ -152,9 +152,9 @@ def make_plan(
     spared = cv2.dilate(traffic, _NEAR) > 0.3
     spared |= cv2.dilate(view.probabilities[Kind.PAVEMENT], _NEAR) > 0.4
     blur_px = np.where(on_ground & ~spared, blur_px * calibration.road_blur, blur_px)
-    # Far kerbs and markings would stay sharp, and they tell the place.
-    bare = cv2.dilate(upright + boxed, _NEAR) < 0.3
-    np.maximum(blur_px, calibration.least_ground_blur * mean_side_px, out=blur_px, where=bare)
+    # Far markings would stay sharp, and they tell the place.
+    bare = (cv2.dilate(upright + boxed, _NEAR) < 0.3) & ~spared
+    np.maximum(blur_px, calibration.least_road_blur * mean_side_px, out=blur_px, where=bare)
 
     even_rows = round(len(sureness) / view.framing.squeeze)
     on_traffic = (traffic > 0.5) | (boxed > 0)

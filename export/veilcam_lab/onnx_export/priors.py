@@ -25,7 +25,7 @@ def research_prior() -> Prior:
         extra_blur=VERSION_1.extra_blur | {"vehicle": 1.5, "person": 1.9, "rider": 1.9},
         filling_scale=2.0,
         road_blur=3.5,
-        least_ground_blur=0.02,
+        least_road_blur=0.02,
     )
     # Held-out streets say little about nights and odd pictures, where a stake near zero would
     # decide alone, and a road user who counts no more than a wall would be lost.
@@ -48,7 +48,7 @@ def even_prior() -> Prior:
         extra_blur=dict.fromkeys(small, MARGIN) | {"sign": large},  # its letters are larger
         filling_scale=MARGIN,
         road_blur=large,
-        least_ground_blur=0.02,
+        least_road_blur=0.02,
     )
     # The teacher's labels are wrong here and there, so they may move a stake only so far, and
     # never make a road user count for less than the scenery.
