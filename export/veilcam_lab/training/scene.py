@@ -1,16 +1,17 @@
 """Trains the scene net in rounds, on people's labels, the teacher's labels and rendered streets."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import torch
-from timm.optim.muon import Muon
+from timm.optim import muon
 
 from veilcam.config.framing import fit_area
 from veilcam.core.arrays import Pixels
 from veilcam.core.errors import SetupError
 from veilcam_lab.data.sampler import Sampler
-from veilcam_lab.networks.blocks import autocast, to_batch
+from veilcam_lab.networks.blocks import autocast, fast_dtype, to_batch
 from veilcam_lab.networks.scene import SceneNet
 from veilcam_lab.recipe import Round
 from veilcam_lab.sheets import contact_sheet, overlay
@@ -41,7 +42,10 @@ def _optimizer(net: SceneNet) -> torch.optim.Optimizer:
         for values, pace in ((backbone, BACKBONE_PACE), (head, 1.0))
         for weights in (True, False)
     ]
-    return Muon(groups, nesterov=True)
+    # Muon has no setting for this, and its bfloat16 takes 25 times as long where it is emulated.
+    dtype = fast_dtype(backbone[0].device)
+    muon.zeropower_via_newtonschulz = partial(muon.zeropower_via_newtonschulz, dtype=dtype)
+    return muon.Muon(groups, nesterov=True)
 
 
 def _train_round(run: Run, name: str, stage: Round, net: SceneNet, sampler: Sampler) -> None:
