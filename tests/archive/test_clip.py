@@ -30,13 +30,8 @@ def pulled(tmp_path_factory):
 
 def decoded(path):
     with av.open(str(path)) as video:
-        assert (
-            video.streams[0].codec_context.name,
-            video.streams[0].codec_context.format.name,
-        ) == (
-            "h264",
-            "yuv420p",
-        )
+        codec = video.streams[0].codec_context
+        assert (codec.name, codec.format.name) == ("h264", "yuv420p")
         return {
             round(one.time, 2): one.to_ndarray(format="rgb24").astype(int) for one in video.decode()
         }
