@@ -23,6 +23,7 @@ from veilcam_lab.onnx_export.card import model_card
 from veilcam_lab.onnx_export.priors import even_prior
 from veilcam_lab.recipe import RECIPES, Recipe, load_recipe
 from veilcam_lab.streets.render import varied_street
+from veilcam_lab.teaching.labelling import spare_road
 from veilcam_lab.teaching.segmenter import Encoded
 from veilcam_lab.teaching.transfer import aligned, fit_guesser
 from veilcam_lab.training.estimate import remaining_work
@@ -198,3 +199,14 @@ def test_a_guess_learnt_from_drawings_carries_over_to_shifted_features():
     assert (
         only_road[truth == Kind.ROAD].mean() > 0.8 > 0.02 > only_road[truth == Kind.BUILDING].mean()
     )
+
+
+def test_glare_on_the_road_is_not_taught_as_scenery():
+    truth = np.full((100, 60), Kind.BUILDING, np.uint8)
+    truth[50:], truth[50:, :10], truth[70:80, 40:50] = Kind.ROAD, Kind.PLANT, Kind.VEHICLE
+    truth[10:12] = Kind.ROAD  # a stray label, as on a ledge
+    guess = truth.copy()
+    guess[75:, 20:30] = Kind.PLANT
+    spare_road(guess)
+    truth[75:, 20:30] = UNKNOWN
+    assert (guess == truth).all()

@@ -19,6 +19,14 @@ from veilcam_lab.teaching.review import write_review
 from veilcam_lab.teaching.segmenter import label
 from veilcam_lab.training.loop import Run
 
+ROAD_ABOVE = 0.04  # of the picture's height; less may be a stray label
+
+
+def spare_road(guess: Pixels) -> None:
+    """Scenery stands behind the road. What seems to lie below it is mostly a windscreen's glare."""
+    road_above = np.cumsum(guess == Kind.ROAD, 0) / len(guess)
+    guess[(road_above > ROAD_ABOVE) & ~np.isin(guess, KEEPABLE)] = UNKNOWN
+
 
 def _spare_people(guess: Pixels, boxes: Boxes, shape: tuple[int, ...]) -> None:
     """A head that learnt from rendered streets draws a rim of scenery around real people."""
@@ -67,6 +75,7 @@ def train_teacher(run: Run) -> None:
             guess = label(head, encoded(run, photo), run.recipe.teacher.confidence)
             if run.recipe.teacher.rendered:
                 _spare_people(guess, boxes, kinds.shape)
+                spare_road(guess)
             kinds = corrected(run, photo, _complete(kinds, boxes, guess), boxes.copy())[0]
         save_labels(taught_path(run.folder, photo), kinds, without_occupants(mount_riders(boxes)))
     if run.recipe.teacher.review:
