@@ -9,6 +9,7 @@ import json
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import zlib
 from pathlib import Path
@@ -30,6 +31,12 @@ from veilcam_lab.networks.adgan import Generator
 from veilcam_lab.onnx_export.graphs import to_onnx
 
 SIZES = [(854, 480), (1280, 720), (1920, 1080), (3840, 2160)]
+SCENE_STAGE = """
+import statistics, sys, av, veilcam
+sanitizer = veilcam.Sanitizer(runtime=veilcam.Runtime(threads=1))
+frames = (frame.to_ndarray(format="rgb24") for frame in av.open(sys.argv[1]).decode(video=0))
+print(statistics.median(sanitizer.process(rgb).stage_seconds["scene"] for rgb in frames))
+"""
 
 
 def read_frames(clip):
@@ -70,6 +77,14 @@ def photos(given, scratch):
         row(f"one photo{name}", f"{took:.2f} s")
     every = seconds(command(*VEILCAM, "sanitize", given.photos, scratch / "f{}"), 1)
     row(f"{len(images)} photos", f"{len(images) / every:.1f} a second")
+
+
+def scene(given, _):
+    versions = _versions(given)
+    words = sys.executable, "-c", SCENE_STAGE, given.clip
+    runs = [[float(command(*words, checkout=v)(0)) for v in versions.values()] for _ in range(3)]
+    for name, took in zip(versions, np.median(runs, 0), strict=True):
+        row(f"the scene stage of a frame{name}", f"{1000 * took:.1f} ms")
 
 
 def _bench(name, versions, scratch, *options, camera=None, recording=None):
@@ -152,7 +167,9 @@ def requests(given, scratch):
     service.stop()
 
 
-PARTS = {one.__name__: one for one in (videos, photos, cameras, recording, library, requests)}
+PARTS = {
+    one.__name__: one for one in (videos, photos, scene, cameras, recording, library, requests)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
